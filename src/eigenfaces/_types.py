@@ -1,0 +1,12 @@
+"""Type aliases shared by the package."""
+
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Path: TypeAlias = str | os.PathLike[str]
+Picture: TypeAlias = Path | Image.Image | Array
+Size: TypeAlias = tuple[int, int]  # width, height

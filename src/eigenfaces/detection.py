@@ -1,0 +1,43 @@
+"""The result that both detectors return."""
+
+from typing import Any, NamedTuple
+
+
+class Detection(NamedTuple):
+    """A face, in pixels of the upright original.
+
+    Attributes
+    ----------
+    x, y, width, height : int
+        The box, which lies inside the photo.
+    score : float
+        From 0 to 1; higher is better, and 0.5 is the default cut.
+    tilt : float
+        Degrees by which the head leans, clockwise as seen. Always 0 in a textbook search.
+    error, scale : float or None
+        A textbook window's error, and the scale at which it was found.
+    name : str or None
+        Set by `Userbase.identify`; None for a stranger.
+    distance : float or None
+        Set by `Userbase.identify`: the distance to that person, or else to the nearest.
+    square : (x, y, side) or None
+        The centre and side of a learned detection, before it was rounded and cut to the photo.
+    """
+
+    x: int
+    y: int
+    width: int
+    height: int
+    score: float = 1.0
+    tilt: float = 0.0
+    error: float | None = None
+    scale: float | None = None
+    name: str | None = None
+    distance: float | None = None
+    square: tuple[float, float, float] | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that apply to this detection, ready for JSON."""
+        fields = {key: value for key, value in self._asdict().items() if value is not None}
+        fields.pop("square", None)
+        return fields

@@ -1,0 +1,190 @@
+"""The learned detector: a cascade of face spaces, each followed by a learned verdict."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _native, storage
+from ._types import Array, Path, Picture, Size
+from .detection import Detection
+from .errors import InputError
+from .images import load_reduced
+from .pyramid import Pyramid, scaled_size, smallest_face
+from .threads import thread_count
+
+if TYPE_CHECKING:
+    from ._kernels import Levels, Network
+
+KIND = "detector"
+LEVEL_STEP = math.sqrt(2)
+SWEPT_FACE = 13.5  # the side that the smallest face has on the first level swept
+_DETAIL = 2  # the later stages see a face this many times larger than the first
+_MAX_GAIN = 16
+
+
+class Stage(NamedTuple):
+    """One face space with its verdict.
+
+    `layers` are (weights, bias, stride), with weights of shape (side, side, inputs, outputs).
+    The first projects patches on the face space. A window goes on if its logit reaches `cut`.
+    """
+
+    layers: Sequence[tuple[Array, Array, int]]
+    cut: float
+
+
+class PhotoLevels(NamedTuple):
+    levels: Levels
+    first_swept: int
+    size: Size
+
+
+def build_levels(photo: Picture, min_size: float | None = None) -> PhotoLevels:
+    """Decode a photo, no finer than the search needs, and build its pyramid."""
+    grey, size = load_reduced(
+        photo, lambda size: _DETAIL * SWEPT_FACE / smallest_face(size, min_size)
+    )
+    scale = SWEPT_FACE / smallest_face(size, min_size)
+    decoded = grey.shape[1] / size[0]
+    finer = [s for s in (min(_DETAIL * scale, decoded), LEVEL_STEP * scale) if s > 1.1 * scale]
+    scales = [*finer[:1], *(s for s in finer[1:] if s < finer[0] / 1.1)]
+    first_swept = len(scales)
+    while min(size) * scale >= 0.75 * SWEPT_FACE or len(scales) == first_swept:
+        scales.append(scale)
+        scale /= LEVEL_STEP
+    pyramid = Pyramid(grey)
+    sizes = [grey.shape[::-1] if s == decoded else scaled_size(size, s) for s in scales]
+    pictures = [pyramid.keep(level_size) for level_size in sizes]
+    # A dim photo is brightened, so that its faces are not taken for noise.
+    sample = pictures[min(first_swept + 2, len(pictures) - 1)]
+    gain = 255 / max(float(sample.max() - sample.min()), 255 / _MAX_GAIN)
+    return PhotoLevels(_native.kernels.Levels(pictures, size, gain), first_swept, size)
+
+
+class Detector:
+    """A cascade that finds faces of any size. `Detector.bundled()` is the one that ships.
+
+    Parameters
+    ----------
+    stages : sequence of Stage
+        The first sweeps every level of the pyramid; the others judge what is left.
+    calibration : (slope, offset)
+        Turns the final logit into the logit of the score.
+    """
+
+    def __init__(self, stages: Sequence[Stage], calibration: tuple[float, float] = (1, 0)) -> None:
+        self.stages = tuple(stages)
+        self.calibration = calibration
+        self._networks: dict[str, list[Network]] = {}
+        self.networks()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Detector, (self.stages, self.calibration)
+
+    @staticmethod
+    @functools.cache
+    def bundled() -> Detector:
+        """The detector that ships with the package."""
+        return Detector.load(os.path.join(storage.BUNDLED, "detector.npz"))
+
+    def find(
+        self,
+        photo: Picture,
+        n: int | None = None,
+        min_size: float | None = None,
+        min_score: float = 0.5,
+    ) -> list[Detection]:
+        """The faces in a photo, best first. See `find_faces`."""
+        if not 0 <= min_score <= 1:
+            raise InputError(f"min_score must be from 0 to 1, not {min_score}")
+        levels = build_levels(photo, min_size)
+        faces = self.settle(levels, self.candidates(levels))
+        slope, offset = self.calibration
+        scores = 0.5 + 0.5 * np.tanh((slope * faces[:, 0].astype(float) + offset) / 2)
+        # Sizes are estimates, so a face of just `min_size` must be given some room.
+        least = 0.75 * smallest_face(levels.size, min_size)
+        found = [
+            _detection(score, x, y, side, tilt, levels.size)
+            for score, (_, x, y, side, tilt) in zip(scores.tolist(), faces.tolist(), strict=True)
+            if score >= min_score and side >= least
+        ]
+        return [face for face in found if face.width > 0 and face.height > 0][:n]
+
+    def networks(self) -> list[Network]:
+        """The stages, compiled for the instruction set in use."""
+        if _native.instruction_set not in self._networks:
+            self._networks[_native.instruction_set] = [
+                _native.kernels.Network(stage.layers) for stage in self.stages
+            ]
+        return self._networks[_native.instruction_set]
+
+    def candidates(self, photo: PhotoLevels) -> Array:
+        """What passes every stage, as rows of (logit, x, y, side, tilt in radians)."""
+        threads = thread_count()
+        first, *others = self.networks()
+        faces = photo.levels.sweep(first, photo.first_swept, self.stages[0].cut, threads)
+        for network, stage in zip(others, self.stages[1:], strict=True):
+            faces = faces[_native.kernels.drop_repeats(faces, 0.65, False)]
+            faces = photo.levels.judge(network, faces, False, threads)
+            faces = faces[faces[:, 0] >= stage.cut]
+        return faces
+
+    def settle(self, photo: PhotoLevels, faces: Array) -> Array:
+        """Keep one candidate a face, and average its verdict with a second, mirrored look."""
+        faces = faces[_native.kernels.drop_repeats(faces, 0.5, False)]
+        again = photo.levels.judge(self.networks()[-1], faces, True, thread_count())
+        faces = (faces + again) / 2
+        return faces[_native.kernels.drop_repeats(faces, 0.5, True)]
+
+    def save(self, path: Path) -> None:
+        """Write the detector to an .npz file, atomically."""
+        storage.write_model(path, KIND, self.arrays())
+
+    @classmethod
+    def load(cls, path: Path) -> Detector:
+        """Read a detector that `save` or the training command wrote."""
+        with storage.read_model(path, KIND) as archive:
+            return cls.from_archive(archive)
+
+    def arrays(self) -> dict[str, Any]:
+        arrays: dict[str, Any] = {
+            "cuts": np.array([stage.cut for stage in self.stages], float),
+            "calibration": np.array(self.calibration, float),
+        }
+        for s, stage in enumerate(self.stages):
+            arrays[f"strides{s}"] = np.array([stride for _, _, stride in stage.layers])
+            for i, (weights, bias, _) in enumerate(stage.layers):
+                arrays[f"weights{s}.{i}"], arrays[f"bias{s}.{i}"] = weights, bias
+        return arrays
+
+    @classmethod
+    def from_archive(cls, archive: storage.Archive) -> Detector:
+        stages = []
+        for s, cut in enumerate(archive.floats("cuts", None).tolist()):
+            layers = [
+                (
+                    archive.floats(f"weights{s}.{i}", None, None, None, None),
+                    archive.floats(f"bias{s}.{i}", None),
+                    stride,
+                )
+                for i, stride in enumerate(archive.integers(f"strides{s}", None).tolist())
+            ]
+            stages.append(Stage(layers, cut))
+        if not stages:
+            raise ValueError("it has no stages")
+        slope, offset = archive.floats("calibration", 2, dtype=float).tolist()
+        return cls(stages, (slope, offset))
+
+
+def _detection(score: float, x: float, y: float, side: float, tilt: float, size: Size) -> Detection:
+    left, top = max(round(x - side / 2), 0), max(round(y - side / 2), 0)
+    right, bottom = min(round(x + side / 2), size[0]), min(round(y + side / 2), size[1])
+    return Detection(
+        left, top, right - left, bottom - top, score, math.degrees(tilt), square=(x, y, side)
+    )

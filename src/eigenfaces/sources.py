@@ -1,0 +1,181 @@
+"""Turns files, folders, list files and arrays into a list of pictures with names."""
+
+import csv
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from ._types import Path, Picture
+from .errors import ImageError, InputError, MissingFileError
+from .images import is_picture
+
+Faces: TypeAlias = Picture | Iterable["Picture | Entry"]
+
+_LIST_SUFFIXES = {".txt", ".csv", ".tsv", ".lst", ".list"}
+# Anything else in a folder is taken for a picture, so that a damaged one is reported: names
+# such as `subject01.happy` say nothing about what a file holds.
+_OTHER_SUFFIXES = _LIST_SUFFIXES | set(
+    ".md .rst .html .htm .pdf .doc .docx .xls .xlsx .rtf .json .jsonl .xml .yaml .yml .toml .ini "
+    ".db .log .info .xmp .aae .lnk .url .npz .npy .mat .lock .py .sh .bat .zip .gz .tar .7z "
+    ".mp4 .mov .avi .mkv .m4v .3gp .mp3 .wav".split()
+)
+_OTHER_STEMS = {"readme", "license", "licence", "copying", "makefile", "__macosx", "@eadir", "icon\r"}
+_PATH_HEADINGS = {"path", "file", "filename", "filepath", "image", "picture", "photo", "imagepath"}
+
+
+class Entry(NamedTuple):
+    """A picture and whose it is. Pictures in memory have no name."""
+
+    picture: Picture
+    name: str | None = None
+
+
+def gather(faces: Faces, names: Iterable[str] | None = None) -> list[Entry]:
+    """List the pictures in `faces`, without decoding them. `names` replaces the names found."""
+    if isinstance(faces, str | os.PathLike | Image.Image) or is_picture(faces):
+        entries = list(_expand(faces))
+    elif isinstance(faces, np.ndarray):
+        if faces.dtype.kind not in "OU" and faces.ndim not in (3, 4):
+            raise ImageError(f"a stack of faces has the shape (n, height, width), not {faces.shape}")
+        entries = [entry for item in faces for entry in _expand(item)]
+    elif isinstance(faces, Iterable):
+        entries = [entry for item in faces for entry in _expand(item)]
+    else:
+        raise ImageError(f"expected pictures, a folder or a list file, not {type(faces).__name__}")
+    if names is None:
+        return entries
+    labels = [names] if isinstance(names, str) else [str(name) for name in names]
+    if len(labels) != len(entries):
+        raise InputError(f"there are {len(labels)} names for {len(entries)} pictures")
+    return [Entry(entry.picture, label) for entry, label in zip(entries, labels, strict=True)]
+
+
+def person_numbers(entries: Sequence[Entry]) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+    """A number for each picture's person, in order of appearance; the unnamed all differ."""
+    numbers: dict[object, int] = {}
+    keys = (i if entry.name is None else entry.name for i, entry in enumerate(entries))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+
+
+def is_list_file(path: Path) -> bool:
+    return os.path.splitext(path)[1].lower() in _LIST_SUFFIXES
+
+
+def pictures_in(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
+    """The pictures in a folder and its sub-folders, in order of name."""
+    real = os.path.realpath(folder)
+    if real in parents:  # a link back up the tree
+        return
+    for name in sorted(os.listdir(folder)):
+        path = os.path.join(folder, name)
+        stem, suffix = os.path.splitext(name.lower())
+        if name.startswith((".", "~$")) or stem in _OTHER_STEMS and not _is_picture_suffix(suffix):
+            continue
+        if os.path.isdir(path):
+            yield from pictures_in(path, (*parents, real))
+        elif suffix not in _OTHER_SUFFIXES and (os.path.isfile(path) or not os.path.exists(path)):
+            yield path
+
+
+def read_rows(path: Path, delimiters: str = ";\t,") -> list[tuple[int, list[str]]]:
+    """The line number and cells of each row that is not blank.
+
+    The delimiter is the first of `delimiters` that splits the first row.
+    """
+    name = os.fsdecode(path)
+    try:
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            lines = file.readlines()
+        first = next((line for line in lines if line.strip()), "")
+        delimiter = next(
+            (d for d in delimiters if len(next(csv.reader([first], delimiter=d), [])) > 1),
+            delimiters[0],
+        )
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except FileNotFoundError:
+        raise MissingFileError(f"{name}: no such file") from None
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{name}: not UTF-8 text; save it as UTF-8 ({error})") from error
+    for _, cells in rows:
+        while cells and not cells[-1]:
+            cells.pop()
+    return [(line, cells) for line, cells in rows if cells]
+
+
+def locate(written: str, listing: Path) -> str | None:
+    """The file that a listing means: beside it, one folder up, or in the working directory."""
+    folder = os.path.dirname(listing)
+    for base in (folder, os.path.normpath(os.path.join(folder, os.pardir)), ""):
+        for spelling in (written, written.replace("\\", "/")):
+            if os.path.isfile(path := os.path.join(base, spelling)):
+                return path
+    return None
+
+
+def clean_name(name: object) -> str:
+    """A person's name as it is stored: any text that is not blank, unchanged."""
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"a name must be text that is not blank, not {name!r}")
+    return str(name)
+
+
+def same_spelling(name: str) -> str:
+    """One form for names that look alike: macOS spells the ë of a folder's name in two parts."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _is_picture_suffix(suffix: str) -> bool:
+    return bool(suffix) and suffix in Image.registered_extensions()
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def _expand(item: Picture | Entry) -> Iterator[Entry]:
+    if isinstance(item, Entry):
+        yield item
+    elif not isinstance(item, str | os.PathLike):
+        yield Entry(item)
+    elif os.path.isdir(path := os.fsdecode(item)):
+        yield from _folder(path)
+    elif is_list_file(path):
+        yield from _listed(path)
+    else:
+        yield Entry(path, _stem(path))
+
+
+def _folder(folder: str) -> Iterator[Entry]:
+    is_empty = True
+    for path in pictures_in(folder):
+        person, below, _ = path[len(os.path.join(folder, "")) :].partition(os.sep)
+        yield Entry(path, person if below else _stem(path))
+        is_empty = False
+    if is_empty:
+        raise InputError(f"{folder}: no pictures in this folder; add some or name another")
+
+
+def _listed(listing: str) -> Iterator[Entry]:
+    rows = read_rows(listing)
+    if rows and len(rows[0][1]) > 1 and locate(",".join(rows[0][1]), listing):
+        rows = read_rows(listing, ";\t")  # that comma was part of a file's name
+    if rows and not locate(rows[0][1][0], listing):
+        heading = "".join(filter(str.isalpha, rows[0][1][0].lower()))
+        rows = rows[heading.removesuffix("s") in _PATH_HEADINGS :]
+    if not rows:
+        raise InputError(f"{listing}: lists no pictures; give a path a line, or path;label")
+    for line, (written, *labels) in rows:
+        path = locate(written, listing)
+        if path is None:
+            raise MissingFileError(f"{listing}, line {line}: no such file: {written}")
+        if len(labels) > 1:
+            raise InputError(
+                f"{listing}, line {line}: expected path;label but found {len(labels) + 1} cells; "
+                "put a label that holds the separator in quotes"
+            )
+        yield Entry(path, labels[0] if labels else _stem(path))

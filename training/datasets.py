@@ -1,0 +1,46 @@
+"""The public training sets, and where the detector's square lies in their pictures."""
+
+import csv
+import io
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from eigenfaces._types import Array
+from eigenfaces.images import load_grey
+
+# (x, y, side) as shares of the picture. In both sets this puts the eyes a third of the square
+# apart and 35% of the way down it.
+FAIRFACE_SQUARE = (0.5, 0.455, 1.1)
+LFW_SQUARE = (0.5, 0.538, 0.856)
+
+
+def data_folder() -> Path:
+    if "EIGENFACES_DATA" not in os.environ:
+        raise SystemExit("set EIGENFACES_DATA to the folder of data sets (docs/contributing.md)")
+    return Path(os.environ["EIGENFACES_DATA"])
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Array:
+    return load_grey(Image.open(io.BytesIO(archive.read(name))))
+
+
+def fairface(path: Path) -> tuple[Array, list[str]]:
+    """The faces of one FairFace archive, and the race group that its authors gave each."""
+    with zipfile.ZipFile(path) as archive:
+        labels = next(name for name in archive.namelist() if name.endswith("labels.csv"))
+        rows = list(csv.DictReader(io.StringIO(archive.read(labels).decode())))
+        folder = labels.removesuffix("labels.csv")
+        faces = np.stack([_read(archive, folder + row["file"]) for row in rows])
+    return faces, [row["race"] for row in rows]
+
+
+def lfw(path: Path) -> tuple[Array, list[str]]:
+    """The faces of LFW, and their files as `Name/Name_0001.jpg`."""
+    with zipfile.ZipFile(path) as archive:
+        files = sorted(name for name in archive.namelist() if name.endswith(".jpg"))
+        faces = np.stack([_read(archive, name) for name in files])
+    return faces, [name.removeprefix("lfw/") for name in files]

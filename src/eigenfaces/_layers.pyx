@@ -28,7 +28,7 @@ cdef struct Grid:
 
 cdef inline void multiply_rows(
     const Layer* layer, const float** rows, Py_ssize_t pitch, Py_ssize_t channel,
-    const int vectors, float* out,
+    const int vectors, float* out, Py_ssize_t out_pitch,
 ) noexcept nogil:
     """ROWS places × `vectors` vectors of output channels, summed in registers."""
     cdef vec[ROWS][2] sums
@@ -49,7 +49,19 @@ cdef inline void multiply_rows(
             weights += outputs
     for r in range(ROWS):
         for j in range(vectors):
-            store(out + r * outputs + channel + j * LANES, vmax(sums[r][j], floor))
+            store(out + r * out_pitch + channel + j * LANES, vmax(sums[r][j], floor))
+
+
+cdef inline void apply_to_rows(
+    const Layer* layer, const float** rows, Py_ssize_t pitch, float* out, Py_ssize_t out_pitch
+) noexcept nogil:
+    """Every output of ROWS places. `pitch` is the distance between the runs of one place."""
+    cdef Py_ssize_t channel = 0
+    while channel + 2 * LANES <= layer.outputs:
+        multiply_rows(layer, rows, pitch, channel, 2, out, out_pitch)
+        channel += 2 * LANES
+    if channel < layer.outputs:
+        multiply_rows(layer, rows, pitch, channel, 1, out, out_pitch)
 
 
 cdef inline Py_ssize_t places_along(const Layer* layer, Py_ssize_t length) noexcept nogil:
@@ -62,7 +74,7 @@ cdef Grid apply_layer(const Layer* layer, Grid source, float* out) noexcept nogi
         source.pictures, places_along(layer, source.rows), places_along(layer, source.columns), out
     )
     cdef Py_ssize_t pitch = source.columns * layer.inputs, step = layer.stride * layer.inputs
-    cdef Py_ssize_t picture = 0, y = 0, x = 0, r, channel
+    cdef Py_ssize_t picture = 0, y = 0, x = 0, r
     cdef const float* row = source.values
     cdef const float* rows[ROWS]
     while picture < source.pictures:
@@ -74,12 +86,7 @@ cdef Grid apply_layer(const Layer* layer, Grid source, float* out) noexcept nogi
                 if y == result.rows:
                     y, picture = 0, picture + 1
                 row = source.values + (picture * source.rows + y * layer.stride) * pitch
-        channel = 0
-        while channel + 2 * LANES <= layer.outputs:
-            multiply_rows(layer, rows, pitch, channel, 2, out)
-            channel += 2 * LANES
-        if channel < layer.outputs:
-            multiply_rows(layer, rows, pitch, channel, 1, out)
+        apply_to_rows(layer, rows, pitch, out, layer.outputs)
         out += ROWS * layer.outputs
     return result
 

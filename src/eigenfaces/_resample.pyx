@@ -57,8 +57,10 @@ cdef inline void store_first(float* target, vec values, Py_ssize_t count) noexce
 
 
 cdef void blend_rows(
-    const pixel* source, Py_ssize_t width, const float* weights, Py_ssize_t count, float* out
+    const pixel* source, Py_ssize_t width, Py_ssize_t pitch, const float* weights,
+    Py_ssize_t count, float* out,
 ) noexcept nogil:
+    """The weighted sum of `count` rows that start `pitch` apart."""
     cdef Py_ssize_t x = 0, t, j
     cdef vec[4] sums
     while x + 4 * LANES <= width:
@@ -66,7 +68,7 @@ cdef void blend_rows(
             sums[j] = splat(0)
         for t in range(count):
             for j in range(4):
-                sums[j] += weights[t] * load_pixels(source + t * width + x + j * LANES)
+                sums[j] += weights[t] * load_pixels(source + t * pitch + x + j * LANES)
         for j in range(4):
             store(out + x + j * LANES, sums[j])
         x += 4 * LANES
@@ -74,13 +76,13 @@ cdef void blend_rows(
         x = min(x, width - LANES)
         sums[0] = splat(0)
         for t in range(count):
-            sums[0] += weights[t] * load_pixels(source + t * width + x)
+            sums[0] += weights[t] * load_pixels(source + t * pitch + x)
         store(out + x, sums[0])
         x += LANES
     for j in range(x, width):
         out[j] = 0
         for t in range(count):
-            out[j] += weights[t] * source[t * width + j]
+            out[j] += weights[t] * source[t * pitch + j]
 
 
 cdef void resample_band(
@@ -95,7 +97,7 @@ cdef void resample_band(
     for r in range(rows):
         store(work + (r + 1) * pitch - LANES, splat(0))
         blend_rows(
-            source + down.first[top + r] * width, width,
+            source + down.first[top + r] * width, width, width,
             down.weights + (top + r) * down.count, down.count, work + r * pitch,
         )
     memset(work + rows * pitch, 0, (LANES - rows) * pitch * sizeof(float))

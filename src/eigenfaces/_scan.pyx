@@ -46,7 +46,7 @@ cdef inline Py_ssize_t tile_floats(Py_ssize_t side) noexcept nogil:
 
 
 cdef void load_tile(
-    const Scan* scan, const float* photo, Py_ssize_t pitch, Tile* tile
+    const Scan* scan, const pixel* photo, Py_ssize_t pitch, Tile* tile
 ) noexcept nogil:
     cdef Py_ssize_t side = scan.fourier.side, y, x
     cdef Py_ssize_t height = tile.rows + scan.height - 1, width = tile.columns + scan.width - 1
@@ -115,7 +115,7 @@ cdef inline vec window_errors(
 
 
 cdef void scan_tile(
-    const Scan* scan, const float* photo, Py_ssize_t pitch, Py_ssize_t rows, Py_ssize_t columns,
+    const Scan* scan, const pixel* photo, Py_ssize_t pitch, Py_ssize_t rows, Py_ssize_t columns,
     Penalty penalty, float* out, Py_ssize_t out_pitch, float* work,
 ) noexcept nogil:
     cdef Py_ssize_t side = scan.fourier.side, area = side * side, s, y
@@ -180,7 +180,7 @@ cdef class Scanner:
         scan.spectra = <cvec*>&spectra[0, 0]
         self.held = tables, spectra
 
-    def errors(self, const float[:, ::1] photo, int penalty, float[:, ::1] out, int threads):
+    def errors(self, const pixel[:, ::1] photo, int penalty, float[:, ::1] out, int threads):
         """Write the error of each window of `photo` to `out`, (H − h + 1, W − w + 1)."""
         cdef const Scan* scan = &self.scan
         cdef Py_ssize_t side = scan.fourier.side, rows = out.shape[0], columns = out.shape[1]

@@ -36,6 +36,12 @@ class Detection(NamedTuple):
     distance: float | None = None
     square: tuple[float, float, float] | None = None
 
+    def frame(self) -> tuple[float, float, float, float]:
+        """The face's centre, width and height, including any part beyond the photo's edge."""
+        if self.square:
+            return (*self.square, self.square[2])
+        return self.x + self.width / 2, self.y + self.height / 2, self.width, self.height
+
     def as_dict(self) -> dict[str, Any]:
         """The fields that apply to this detection, ready for JSON."""
         fields = {key: value for key, value in self._asdict().items() if value is not None}

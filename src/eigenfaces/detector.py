@@ -13,7 +13,6 @@ import numpy as np
 from . import _native, storage
 from ._types import Array, Path, Picture, Size
 from .detection import Detection
-from .errors import InputError
 from .images import load_reduced
 from .pyramid import Pyramid, scaled_size, smallest_face
 from .threads import thread_count
@@ -98,15 +97,13 @@ class Detector:
         photo: Picture,
         n: int | None = None,
         min_size: float | None = None,
-        min_score: float = 0.5,
+        min_score: float | None = None,
     ) -> list[Detection]:
         """The faces in a photo, best first. See `find_faces`."""
-        if not 0 <= min_score <= 1:
-            raise InputError(f"min_score must be from 0 to 1, not {min_score}")
+        min_score = 0.5 if min_score is None else min_score
         levels = build_levels(photo, min_size)
         faces = self.settle(levels, self.candidates(levels))
-        slope, offset = self.calibration
-        scores = 0.5 + 0.5 * np.tanh((slope * faces[:, 0].astype(float) + offset) / 2)
+        scores = self.scores(faces)
         # Sizes are estimates, so a face of just `min_size` must be given some room.
         least = 0.75 * smallest_face(levels.size, min_size)
         found = [
@@ -115,6 +112,11 @@ class Detector:
             if score >= min_score and side >= least
         ]
         return [face for face in found if face.width > 0 and face.height > 0][:n]
+
+    def scores(self, faces: Array) -> Array:
+        """The scores, from 0 to 1, of candidates that the last stage has judged."""
+        slope, offset = self.calibration
+        return np.asarray(0.5 + 0.5 * np.tanh((slope * faces[:, 0].astype(float) + offset) / 2))
 
     def networks(self) -> list[Network]:
         """The stages, compiled for the instruction set in use."""

@@ -51,3 +51,19 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module.partition('.')[0]}: install the '{extra}' extra "
             f"(pip install 'eigenfaces[{extra}]')"
         ) from error
+
+
+def check_count(name: str, value: int, most: int | None = None) -> int:
+    """`value`, if it is a whole number from 1, up to `most`."""
+    if not hasattr(value, "__index__") or value < 1:
+        raise InputError(f"{name} must be a whole number from 1, not {value}")
+    if most is not None and value > most:
+        raise InputError(f"{name} can be at most {most}, not {value}")
+    return int(value)
+
+
+def check_limit(name: str, value: float | None) -> float | None:
+    """`value`, if it is None or a number from 0."""
+    if value is not None and not value >= 0:
+        raise InputError(f"{name} must be zero or more, not {value}")
+    return value

@@ -12,7 +12,7 @@ from PIL import Image, UnidentifiedImageError
 from . import _native
 from ._types import Array, Path, Picture, Size
 from .errors import EigenfacesError, ImageError, MissingFileError, import_extra
-from .threads import thread_count
+from .threads import threads_for
 
 MAX_PIXELS = 160_000_000
 MAX_SIDE = 65_535
@@ -95,7 +95,7 @@ def resize(grey: Array, size: Size) -> Array:
     if grey.shape == size[::-1]:
         return np.asarray(grey, np.float32)
     out = np.empty(size[::-1], np.float32)
-    _native.kernels.resample(grey, out, thread_count() if grey.size + out.size > 60_000 else 1)
+    _native.kernels.resample(grey, out, threads_for(8 * (grey.size + out.size)))
     return out
 
 

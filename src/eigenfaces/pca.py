@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._types import Array
-from .errors import InputError
+from .errors import InputError, check_count
 
 DEFAULT_VARIANCE = 0.95
 _SMALL_JOB = 5e8  # multiply-adds up to which float64 costs nothing worth saving
@@ -68,9 +68,7 @@ def principal_components(rows: Array, count: int | None = None, at_most: bool = 
     n, d = rows.shape
     if n < 2:
         raise InputError(f"training needs at least 2 faces, not {n}")
-    if count is not None and (count != int(count) or count < 1):
-        raise InputError(f"the number of components must be a whole number from 1, not {count}")
-    count = None if count is None else int(count)
+    count = None if count is None else check_count("the number of components", count)
     mean = rows.mean(axis=0, dtype=float)
     is_large = n * d * min(n, d) > _SMALL_JOB and (count or 0) < n
     for dtype in (np.float32, np.float64) if is_large else (np.float64,):

@@ -18,13 +18,12 @@ def smallest_face(size: Size, min_size: float | None) -> float:
 
 def scaled_size(size: Size, scale: float) -> Size:
     """The size of a photo at a scale. Refuses enlargement beyond the limit on pixels."""
-    width, height = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-    if width * height > MAX_PIXELS:
+    if size[0] * size[1] * scale * scale > MAX_PIXELS:
         raise InputError(
-            f"the search would enlarge the photo to {width}x{height}, over the limit of "
+            f"the search would enlarge the photo {scale:.3g} times, over the limit of "
             f"{MAX_PIXELS:,} pixels: use smaller scales or a larger min_size"
         )
-    return width, height
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
 class Pyramid:

@@ -2,14 +2,15 @@
 
 import csv
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from PIL import Image
 
-from ._types import Path, Picture
+from ._types import Array, Path, Picture
 from .errors import ImageError, InputError, MissingFileError
 from .images import is_picture
 
@@ -54,10 +55,10 @@ def gather(faces: Faces, names: Iterable[str] | None = None) -> list[Entry]:
     return [Entry(entry.picture, label) for entry, label in zip(entries, labels, strict=True)]
 
 
-def person_numbers(entries: Sequence[Entry]) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+def person_numbers(entries: Sequence[Entry]) -> Array:
     """A number for each picture's person, in order of appearance; the unnamed all differ."""
     numbers: dict[object, int] = {}
-    keys = (i if entry.name is None else entry.name for i, entry in enumerate(entries))
+    keys = (i if name is None else same_spelling(name) for i, (_, name) in enumerate(entries))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
@@ -109,7 +110,7 @@ def read_rows(path: Path, delimiters: str = ";\t,") -> list[tuple[int, list[str]
 
 def locate(written: str, listing: Path) -> str | None:
     """The file that a listing means: beside it, one folder up, or in the working directory."""
-    folder = os.path.dirname(listing)
+    folder, written = os.path.dirname(listing), os.fsdecode(written.encode())
     for base in (folder, os.path.normpath(os.path.join(folder, os.pardir)), ""):
         for spelling in (written, written.replace("\\", "/")):
             if os.path.isfile(path := os.path.join(base, spelling)):
@@ -117,16 +118,30 @@ def locate(written: str, listing: Path) -> str | None:
     return None
 
 
+def is_stack(faces: object) -> TypeGuard[Array]:
+    """Whether `faces` is a non-empty (n, h, w) array of grey pictures."""
+    return isinstance(faces, np.ndarray) and faces.ndim == 3 and faces.size > 0 and not is_picture(faces)
+
+
 def clean_name(name: object) -> str:
     """A person's name as it is stored: any text that is not blank, unchanged."""
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"a name must be text that is not blank, not {name!r}")
-    return str(name)
+    return _from_utf8(str(name))
 
 
 def same_spelling(name: str) -> str:
     """One form for names that look alike: macOS spells the ë of a folder's name in two parts."""
     return unicodedata.normalize("NFC", name)
+
+
+def _from_utf8(text: str) -> str:
+    # In an ASCII locale, arguments and file names arrive as escaped UTF-8 bytes.
+    return re.sub(
+        "[\udc80-\udcff]+",
+        lambda run: run[0].encode(errors="surrogateescape").decode(errors="surrogateescape"),
+        text,
+    )
 
 
 def _is_picture_suffix(suffix: str) -> bool:

@@ -39,9 +39,21 @@ class Archive:
     def floats(self, name: str, *shape: int | None, dtype: type = np.float32) -> Array:
         """A finite array. None in `shape` allows any length."""
         array = self._get(name, "f", shape)
-        if array.size and not max(float(array.max()), -float(array.min())) < 1e30:
+        if array.dtype == dtype == np.float16:  # by its exponent: NumPy is slow with this type
+            is_sound = (array.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00
+        else:
+            largest = min(float(np.finfo(dtype).max), 1e15)
+            is_sound = max(float(array.max(initial=0)), -float(array.min(initial=0))) < largest
+        if not is_sound:
             raise ValueError(f"'{name}' holds NaN or huge values")
         return np.asarray(array, dtype, order="C")
+
+    def positive(self, name: str, *shape: int | None) -> Array:
+        """A float64 array of values above zero."""
+        array = self.floats(name, *shape, dtype=float)
+        if (array <= 0).any():
+            raise ValueError(f"'{name}' is not above zero")
+        return array
 
     def integers(self, name: str, *shape: int | None) -> Array:
         return self._get(name, "iub", shape).astype(np.int64)
@@ -113,6 +125,12 @@ def write_model(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
         raise InputError(f"{os.fsdecode(path)}: {size:,} bytes is over the limit for a model")
     with locked(path), replacing(path, is_userbase=kind == USERBASE, durable=True) as file:
         np.savez(file, kind=_KIND_PREFIX + kind, version=FORMAT_VERSION, **arrays)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a picture or a page atomically."""
+    with replacing(path) as file:
+        file.write(content)
 
 
 def kind_of(path: Path) -> str | None:

@@ -56,6 +56,11 @@ def thread_count() -> int:
     return getattr(_local, "limit", None) or core_count()
 
 
+def threads_for(operations: float) -> int:
+    """Like `thread_count`, but one if the job would be over before a second had woken."""
+    return thread_count() if operations > 500_000 else 1
+
+
 @contextlib.contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
     """Within this block, searches started from this thread use that many threads."""

@@ -1,0 +1,78 @@
+"""The codes of enrolled pictures, laid out for the comparison kernels."""
+
+import numpy as np
+
+from . import _native
+from ._types import Array
+
+_PANEL: int = _native.kernels.panel
+
+
+class Gallery:
+    """Codes of one length, each with the number of its owner. Adding takes constant time."""
+
+    def __init__(self, codes: Array, owners: Array | None = None) -> None:
+        self._panels = np.zeros((0, codes.shape[1], _PANEL), np.float32)
+        self._owners = np.zeros(0, np.int64)
+        self._picture_counts = np.zeros(0, np.int64)
+        self._length = self.people = 0
+        self._energy = 0.0
+        self.add(codes, np.arange(len(codes)) if owners is None else owners)
+
+    def __len__(self) -> int:
+        return self._length
+
+    @property
+    def panels(self) -> Array:
+        """(pictures / 32, k, 32): the codes of 32 pictures side by side."""
+        return self._panels[: -(-self._length // _PANEL)]
+
+    @property
+    def owners(self) -> Array:
+        return self._owners[: self._length]
+
+    @property
+    def picture_counts(self) -> Array:
+        """How many pictures each person has."""
+        return self._picture_counts[: self.people]
+
+    @property
+    def energy(self) -> float:
+        """The mean square of all the codes."""
+        return self._energy / max(self._length, 1)
+
+    def codes(self, pictures: Array | None = None) -> Array:
+        """The codes of those pictures, or of all, as rows."""
+        if pictures is None:
+            pictures = np.arange(self._length)
+        return np.asarray(self._panels[pictures // _PANEL, :, pictures % _PANEL])
+
+    def add(self, codes: Array, owners: Array) -> None:
+        start, stop = self._length, self._length + len(codes)
+        self.people = max(self.people, int(owners.max(initial=-1)) + 1)
+        self._panels = _with_room(self._panels, -(-stop // _PANEL))
+        self._owners = _with_room(self._owners, stop)
+        self._picture_counts = _with_room(self._picture_counts, self.people)
+        pictures = np.arange(start, stop)
+        self._panels[pictures // _PANEL, :, pictures % _PANEL] = codes
+        self._owners[start:stop] = owners
+        np.add.at(self._picture_counts, owners, 1)
+        self._energy += float(np.einsum("ij,ij", codes, codes, dtype=float)) / codes.shape[1]
+        self._length = stop
+
+    def without(self, person: int) -> "Gallery":
+        """A copy with nothing of that person; those after them move up."""
+        kept = np.flatnonzero(self.owners != person)
+        return Gallery(self.codes(kept), self.owners[kept] - (self.owners[kept] > person))
+
+    def nearest_of_each(self, distances: Array) -> Array:
+        """From distances to pictures, the distance to each person's nearest."""
+        return _native.kernels.nearest_of_each(distances, self.owners, self.people)
+
+
+def _with_room(array: Array, length: int) -> Array:
+    if length <= len(array):
+        return array
+    grown = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown

@@ -1,0 +1,326 @@
+"""The accurate recognizer: eigenfaces of gradient features, region by region."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native, storage
+from ._types import Array, Path, Picture, Size
+from .errors import InputError, check_count
+from .folds import calibration_folds, subsample
+from .framing import Frame
+from .gallery import Gallery
+from .images import load_grey, resize
+from .regions import CELLS, REGIONS, WHOLE_FACE_FACTOR, Region, train_regions
+from .sources import Entry, Faces, gather, person_numbers
+from .stacks import check_size, load_stack
+from .threads import thread_count
+from .thresholds import Impostors, impostors_among
+
+DEFAULT_COMPONENTS = 96
+FACE_SIDE = 72
+MAX_TRAINING_FACES = 20_000
+_WHOLE_SHARE = 0.35
+_PANEL: int = _native.kernels.panel
+_DIRECTIONS: int = _native.kernels.directions
+_FEATURES_AT_ONCE = 960
+
+
+def _probe_views() -> Array:
+    """(right, down, zoom, tilt, handedness): the ways in which a probe is tried."""
+    steps = (-0.07, -0.035, 0, 0.035, 0.07)
+    views = [(x, y, 1.0, 0.0) for x in steps for y in steps]
+    cross = [(0, 0), (0.05, 0), (-0.05, 0), (0, 0.05), (0, -0.05)]
+    views += [(x, y, zoom, 0) for zoom in (1.1, 1 / 1.1) for x, y in cross]
+    views += [(x, y, 1, math.radians(tilt)) for tilt in (-24, -12, 12, 24) for x, y in cross]
+    return np.array([(*view, hand) for hand in (1, -1) for view in views], np.float32)
+
+
+_PROBE_VIEWS = _probe_views()
+_PLAIN_VIEW = np.array([(0, 0, 1, 0, 1)], np.float32)
+
+
+class GradientSpace:
+    """Whitened eigenfaces of local gradient directions. Make one with `train` or `load`.
+
+    Distances run from 0 (the same picture) to 1, and forgive shift, size, tilt and light.
+
+    Attributes
+    ----------
+    mean : (h, w) array
+        The mean training picture.
+    frame : Frame or None
+        If set, a userbase takes whole photos, and cuts this frame around the face it finds.
+    """
+
+    KIND = "gradient space"
+
+    def __init__(
+        self,
+        mean: Array,
+        regions: Sequence[Region],
+        impostors: Impostors | None = None,
+        frame: Frame | None = None,
+    ) -> None:
+        self.mean, self.regions = mean, tuple(regions)
+        self.impostors, self.frame = impostors, frame
+        self._lengths = np.array([len(region.bias) for region in regions])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GradientSpace, (self.mean, self.regions, self.impostors, self.frame)
+
+    def __repr__(self) -> str:
+        return f"<GradientSpace of {len(self.regions)} regions, {self.n_components} components>"
+
+    @property
+    def size(self) -> Size:
+        """(width, height) of a face."""
+        return self.mean.shape[1], self.mean.shape[0]
+
+    @property
+    def aspect(self) -> float:
+        return self.size[1] / self.size[0]
+
+    @property
+    def n_components(self) -> int:
+        """The components of each part; the whole face has up to three times as many."""
+        return int(self._lengths[:-1].max())
+
+    @property
+    def eigenvalues(self) -> Array:
+        """The variance along each of the whole face's components."""
+        return self.regions[-1].eigenvalues
+
+    @property
+    def eigenfaces(self) -> Array:
+        """For display: how much each of the whole face's components weighs each cell."""
+        return np.asarray(self.regions[-1].weights.astype(np.float32).sum(axis=2).transpose(2, 0, 1))
+
+    @staticmethod
+    @functools.cache
+    def bundled() -> GradientSpace:
+        """The recognition space that ships with the package."""
+        return GradientSpace.load(os.path.join(storage.BUNDLED, "recognition.npz"))
+
+    @classmethod
+    def train(
+        cls,
+        faces: Faces,
+        n_components: int | None = None,
+        size: Size | None = None,
+        names: Iterable[str] | None = None,
+    ) -> GradientSpace:
+        """Learn the regions' face spaces, and calibrate the thresholds by cross-validation.
+
+        Parameters
+        ----------
+        faces : iterable of pictures, (n, h, w) array, folder or list file
+            Crops that are framed alike, tightly or loosely. One picture a person is enough.
+        n_components : int, optional
+            For each part of the face; by default 96, or as many as the faces give.
+        size : (width, height), optional
+            By default about 72×72, in the shape of the faces.
+        names : iterable of str, optional
+            Whose each face is; folders and labels also tell. What varies among one person's
+            pictures then counts for less.
+        """
+        entries = gather(faces, names)
+        if len(entries) < 2:
+            raise InputError(f"training needs at least 2 faces, not {len(entries)}")
+        people = person_numbers(entries)
+        chosen = subsample(people, MAX_TRAINING_FACES)
+        size = _checked_size(_natural_size(entries) if size is None else size)
+        stack = load_stack(entries, size)[0]
+        return cls.from_stack(stack[chosen], people[chosen], n_components)
+
+    @classmethod
+    def from_stack(
+        cls, stack: Array, people: Array, n_components: int | None = None, calibrate: bool = True
+    ) -> GradientSpace:
+        """`train`, for (n, h, w) faces of the wanted size and their owners' numbers."""
+        count = check_count("the number of components", n_components or DEFAULT_COMPONENTS)
+        if (stack == stack[0]).all():
+            raise InputError(f"the {len(stack)} training faces are all the same; give different ones")
+        features = _features(stack, _training_views(len(stack)))
+        space = cls(stack.mean(axis=0, dtype=float), train_regions(features, people, count))
+        if n_components is not None:
+            space.checked_count(n_components)
+        comparisons = []
+        for held in calibration_folds(people) if calibrate else ():
+            fold = cls(space.mean, train_regions(features[~held], people[~held], count))
+            unseen = np.flatnonzero(held)[subsample(people[held], 200)]
+            known = np.flatnonzero(~held)[subsample(people[~held], 200)]
+            probes = fold.encode_probes(stack[unseen])
+            for others in (known, unseen):
+                distances = fold.compare(probes, Gallery(fold.encode(stack[others])))
+                comparisons.append(np.where(people[unseen, None] == people[others], np.nan, distances))
+        space.impostors = impostors_among(comparisons)
+        return space
+
+    def project(self, face: Picture) -> Array:
+        """A face's code: a unit vector for each region, end to end."""
+        return np.asarray(self.encode(resize(load_grey(face), self.size)[None])[0])
+
+    def project_batch(self, faces: Faces) -> Array:
+        """The codes of many faces, as rows."""
+        return self.encode(load_stack(faces, self.size)[0])
+
+    def checked_count(self, n_components: int | None) -> int:
+        if n_components is None:
+            return self.n_components
+        return check_count("the number of components", n_components, self.n_components)
+
+    # What a userbase asks of a space.
+
+    @property
+    def code_length(self) -> int:
+        return int(self._lengths.sum())
+
+    def encode(self, stack: Array) -> Array:
+        """The codes to enroll for (n, h, w) faces."""
+        return np.asarray(self._codes(stack, _PLAIN_VIEW)[:, 0])
+
+    def encode_probes(self, stack: Array) -> Array:
+        """The codes of each face in every view, as (n, views, code_length)."""
+        return self._codes(stack, _PROBE_VIEWS)
+
+    def compare(self, probes: Array, gallery: Gallery) -> Array:
+        """The distance from each probe to each picture."""
+        return _distances(probes, gallery, self._lengths)
+
+    def compare_by_count(
+        self, probes: Array, gallery: Gallery, counts: Sequence[int]
+    ) -> Iterator[Array]:
+        """`compare` with each of these numbers of components."""
+        factors = [1] * (len(REGIONS) - 1) + [WHOLE_FACE_FACTOR]
+        codes = gallery.codes()
+        for count in counts:
+            lengths = np.minimum(self._lengths, np.multiply(factors, count))
+            kept = _columns(_starts(self._lengths), lengths)
+            shorter = Gallery(_normalised(codes.take(kept, axis=-1), lengths))
+            yield _distances(_normalised(probes.take(kept, axis=-1), lengths), shorter, lengths)
+
+    def usual_distances(self, probes: Array, gallery: Gallery) -> Array:
+        """For each probe, the distance of unrelated codes, in which `impostors` is measured."""
+        return np.ones(len(probes))
+
+    def save(self, path: Path) -> None:
+        """Write the space to an .npz file, atomically."""
+        storage.write_model(path, self.KIND, self.arrays())
+
+    @classmethod
+    def load(cls, path: Path) -> GradientSpace:
+        """Read a space that `save` or `eigenfaces train --features gradients` wrote."""
+        with storage.read_model(path, cls.KIND) as archive:
+            return cls.from_archive(archive)
+
+    def arrays(self) -> dict[str, Any]:
+        arrays = {"mean": self.mean, "impostors": self.impostors, "frame": self.frame}
+        for r, region in enumerate(self.regions):
+            arrays |= {f"{name}{r}": array for name, array in region._asdict().items()}
+        return {name: value for name, value in arrays.items() if value is not None}
+
+    @classmethod
+    def from_archive(cls, archive: storage.Archive) -> GradientSpace:
+        mean = archive.floats("mean", None, None, dtype=float)
+        _checked_size(mean.shape[::-1])
+        regions = []
+        for r, (_, _, side) in enumerate(REGIONS):
+            bias = archive.floats(f"bias{r}", None)
+            if not len(bias):
+                raise ValueError(f"region {r} has no components")
+            shape = (side, side, _DIRECTIONS, len(bias))
+            weights = archive.floats(f"weights{r}", *shape, dtype=np.float16)
+            regions.append(Region(weights, bias, archive.positive(f"eigenvalues{r}", len(bias))))
+        return cls(mean, regions, Impostors.from_archive(archive), Frame.from_archive(archive))
+
+    @functools.cached_property
+    def _panels(self) -> tuple[Array, Array, Array, Array]:
+        """The regions as `project_regions` takes them, and which of its outputs are not padding."""
+        table, weights, biases, firsts, offset = [], [], [], [], 0
+        for (top, left, side), region in zip(REGIONS, self.regions, strict=True):
+            firsts.append(len(table) * _PANEL)
+            padding = (0, -len(region.bias) % _PANEL)
+            matrix = np.pad(region.weights.reshape(-1, len(region.bias)), ((0, 0), padding))
+            biases.append(np.pad(region.bias, padding))
+            for panel in np.hsplit(matrix, matrix.shape[1] // _PANEL):
+                table.append((top, left, side, offset))
+                weights.append(panel.ravel())
+                offset += panel.size
+        return (
+            np.array(table, np.int64),
+            np.concatenate(weights, dtype=np.float32),
+            np.concatenate(biases).reshape(-1, _PANEL),
+            _columns(np.array(firsts), self._lengths),
+        )
+
+    def _codes(self, stack: Array, views: Array) -> Array:
+        table, weights, biases, kept = self._panels
+        codes = np.empty((len(stack), len(views), len(kept)), np.float32)
+        step = _FEATURES_AT_ONCE // len(views)
+        for start in range(0, len(stack), step):
+            features = _features(stack[start : start + step], views)
+            outputs = _native.kernels.project_regions(
+                features.reshape(-1, *features.shape[2:]), table, weights, biases, thread_count()
+            )
+            target = codes[start : start + step].reshape(len(outputs), -1)
+            target[:] = outputs if len(kept) == biases.size else outputs.take(kept, axis=1)
+        return _normalised(codes, self._lengths)
+
+
+def _features(stack: Array, views: Array) -> Array:
+    """(faces, views, cells, cells, directions), from views that are shared or each face's own."""
+    return _native.kernels.describe_views(
+        np.ascontiguousarray(stack, np.float32),
+        np.broadcast_to(views, (len(stack), *views.shape[-2:])),
+        thread_count(),
+    )
+
+
+def _training_views(faces: int) -> Array:
+    """Each face as it is and mirrored; in a small set, also slightly moved, sized and tilted."""
+    copies = 2 * int(np.clip(3000 // faces, 1, 6))
+    views = np.random.default_rng(0).normal(0, (0.03, 0.03, 0.04, 0.075, 0), (faces, copies, 5))
+    views[:, :2] = 0
+    views[..., 2] = np.exp(views[..., 2])
+    views[..., 4] = (1, -1) * (copies // 2)
+    return views.astype(np.float32)
+
+
+def _distances(probes: Array, gallery: Gallery, lengths: Array) -> Array:
+    distances = _native.kernels.region_distances(
+        probes, _starts(lengths), gallery.panels, _WHOLE_SHARE, thread_count()
+    )
+    return distances[:, : len(gallery)]
+
+
+def _starts(lengths: Array) -> Array:
+    return np.concatenate([[0], lengths.cumsum()], dtype=np.int64)
+
+
+def _columns(starts: Array, lengths: Array) -> Array:
+    return np.concatenate([start + np.arange(n) for start, n in zip(starts, lengths, strict=False)])
+
+
+def _normalised(codes: Array, lengths: Array) -> Array:
+    _native.kernels.normalise_regions(codes.reshape(-1, codes.shape[-1]), _starts(lengths))
+    return codes
+
+
+def _natural_size(entries: Sequence[Entry]) -> Size:
+    sample = entries[:: max(len(entries) // 15, 1)]
+    root = math.sqrt(np.clip(load_stack(sample, (1, 1))[1], 1 / 3, 3))
+    return round(FACE_SIDE / root), round(FACE_SIDE * root)
+
+
+def _checked_size(size: Size) -> Size:
+    size = check_size(size)
+    if min(size) < CELLS or max(size) > 256:
+        raise InputError(f"a gradient space's sides are from {CELLS} to 256 pixels, not {size}")
+    return size

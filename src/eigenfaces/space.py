@@ -1,0 +1,304 @@
+"""The textbook face space: plain PCA on pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native, storage
+from ._types import Array, Path, Picture, Size
+from .errors import InputError, NotCalibratedError, check_count, check_limit
+from .folds import MIN_FACES
+from .images import load_grey, resize
+from .sources import Faces, gather, person_numbers
+from .stacks import check_size, load_stack
+from .threads import threads_for
+from .thresholds import Impostors
+
+if TYPE_CHECKING:
+    from .gallery import Gallery
+
+PENALTIES = ("variance", "std", "none")
+DEFAULT_SIZE = (25, 25)
+FLAT_RANGE = 1 / 512  # half a step of 16-bit pixels: anything less is rounding
+
+
+def penalty_number(penalty: str) -> int:
+    if penalty not in PENALTIES:
+        raise InputError(f"the penalty is one of {', '.join(PENALTIES)}, not {penalty!r}")
+    return PENALTIES.index(penalty)
+
+
+class FaceSpace:
+    """The mean face and eigenfaces of a set of faces. Make one with `train` or `load`.
+
+    Attributes
+    ----------
+    mean : (h, w) array
+    eigenfaces : (k, h, w) array
+        Unit length, by falling eigenvalue.
+    eigenvalues : (k,) array
+        The training faces' variance along each eigenface, out of `total_variance`.
+    stretch : bool
+        Whether every face is first stretched to 0..255.
+    aspect : float
+        The training pictures' usual height over width, before they were resized.
+    error_limits : (3, k) array or None
+        The calibrated limit for each penalty and number of components.
+
+    Examples
+    --------
+    >>> faces = np.random.default_rng(0).integers(0, 256, (12, 25, 25))
+    >>> space = FaceSpace.train(faces, n_components=5)
+    >>> space.reconstruct(space.project(faces[0])).shape
+    (25, 25)
+    """
+
+    KIND = "face space"
+    frame = None  # it takes crops, not whole photos
+
+    def __init__(
+        self,
+        mean: Array,
+        eigenfaces: Array,
+        eigenvalues: Array,
+        total_variance: float,
+        stretch: bool = True,
+        aspect: float = 1.0,
+        error_limits: Array | None = None,
+        impostors: Impostors | None = None,
+    ) -> None:
+        self.mean, self.eigenfaces = _frozen(mean), _frozen(eigenfaces)
+        self.eigenvalues, self.total_variance = _frozen(eigenvalues), total_variance
+        self.stretch, self.aspect = stretch, aspect
+        self.error_limits, self.impostors = error_limits, impostors
+
+    def __repr__(self) -> str:
+        return f"<FaceSpace of {self.n_components} eigenfaces, {self.size[0]}x{self.size[1]}>"
+
+    @property
+    def size(self) -> Size:
+        """(width, height) of a face."""
+        return self.mean.shape[1], self.mean.shape[0]
+
+    @property
+    def n_components(self) -> int:
+        return len(self.eigenfaces)
+
+    @classmethod
+    def train(
+        cls,
+        faces: Faces,
+        n_components: int | None = None,
+        size: Size | None = None,
+        stretch: bool = True,
+        names: Iterable[str] | None = None,
+    ) -> FaceSpace:
+        """Compute the eigenfaces, and calibrate the limits by cross-validation.
+
+        Parameters
+        ----------
+        faces : iterable of pictures, (n, h, w) array, folder or list file
+        n_components : int, optional
+            By default, as many as hold 95% of the variance.
+        size : (width, height), optional
+            What every face is resized to; 25×25 by default.
+        stretch : bool
+            Stretch each face to 0..255, as the course's tool does. False gives plain PCA.
+        names : iterable of str, optional
+            Whose each face is; folders and labels also tell. Only calibration uses them.
+        """
+        size = check_size(DEFAULT_SIZE if size is None else size)
+        entries = gather(faces, names)
+        stack, aspect = load_stack(faces if isinstance(faces, np.ndarray) else entries, size)
+        return cls.from_stack(stack, person_numbers(entries), n_components, stretch, aspect)
+
+    @classmethod
+    def from_stack(
+        cls,
+        stack: Array,
+        people: Array,
+        n_components: int | None = None,
+        stretch: bool = True,
+        aspect: float = 1.0,
+    ) -> FaceSpace:
+        """`train`, for (n, h, w) values that are used as they are, and their owners' numbers."""
+        from .error_limits import calibrate
+        from .pca import principal_components
+
+        rows, gains = _as_rows(stack, stretch)
+        pca = principal_components(rows, n_components)
+        return cls(
+            pca.mean.reshape(stack.shape[1:]),
+            pca.components.reshape(-1, *stack.shape[1:]),
+            pca.eigenvalues,
+            pca.total_variance,
+            bool(stretch),
+            aspect,
+            *(calibrate(rows, gains, people, pca) or (None, None)),
+        )
+
+    def project(self, face: Picture) -> Array:
+        """A face's k coefficients."""
+        return np.asarray(self.coefficients(self._one(face))[0])
+
+    def project_batch(self, faces: Faces) -> Array:
+        """The coefficients of many faces, as (n, k)."""
+        return self.coefficients(load_stack(faces, self.size)[0])
+
+    def reconstruct(self, coefficients: Array | Sequence[float]) -> Array:
+        """The (h, w) face with these leading coefficients; or (n, h, w) faces, from (n, k)."""
+        weights = np.asarray(coefficients, float)
+        if weights.ndim not in (1, 2) or weights.shape[-1] > self.n_components:
+            raise InputError(
+                f"expected up to {self.n_components} coefficients, not the shape {weights.shape}"
+            )
+        if not np.isfinite(weights).all():
+            raise InputError("the coefficients hold NaN or infinite values")
+        return np.asarray(self.mean + np.tensordot(weights, self.eigenfaces[: weights.shape[-1]], 1))
+
+    def morph(self, a: Picture, b: Picture, amount: float) -> Array:
+        """The face that far from `a` (0) to `b` (1). Beyond those it exaggerates."""
+        if not math.isfinite(amount):
+            raise InputError(f"the amount must be a finite number, not {amount}")
+        return self.reconstruct((1 - amount) * self.project(a) + amount * self.project(b))
+
+    def error(self, face: Picture) -> float:
+        """The mean squared error of a face's reconstruction; infinite for a flat picture."""
+        stack = self._one(face)
+        if np.ptp(stack) <= FLAT_RANGE:
+            return math.inf
+        rebuilt = self.reconstruct(self.coefficients(stack)).ravel()
+        return float(np.square(_as_rows(stack, self.stretch)[0] - rebuilt).mean())
+
+    def is_face(self, face: Picture, max_error: float | None = None) -> bool:
+        """Whether `error` is within `max_error`, or else within the calibrated limit."""
+        limit = check_limit("max_error", max_error)
+        return self.error(face) <= (self.error_limit() if limit is None else limit)
+
+    def error_limit(self, penalty: str = "none", n_components: int | None = None) -> float:
+        """The calibrated limit on the error of a face."""
+        if self.error_limits is None:
+            raise NotCalibratedError(
+                f"this face space has too few training faces to set a limit ({MIN_FACES} are "
+                "needed): give max_error (--max-error), or train on more"
+            )
+        count = self.checked_count(n_components)
+        return float(self.error_limits[penalty_number(penalty), count - 1])
+
+    def checked_count(self, n_components: int | None) -> int:
+        if n_components is None:
+            return self.n_components
+        return check_count("the number of components", n_components, self.n_components)
+
+    def coefficients(self, stack: Array) -> Array:
+        """`project_batch`, for (n, h, w) values of the space's size."""
+        centred = _as_rows(stack, self.stretch)[0] - self.mean.ravel()
+        eigenfaces = self.eigenfaces.reshape(self.n_components, -1)
+        if len(stack) == 1:  # BLAS would wake threads that then spin on the kernels' cores
+            return np.asarray(np.einsum("nd,kd->nk", centred, eigenfaces))
+        return np.asarray(centred @ eigenfaces.T)
+
+    # What a userbase asks of a space.
+
+    @property
+    def code_length(self) -> int:
+        return self.n_components
+
+    def encode(self, stack: Array) -> Array:
+        """The codes to enroll for (n, h, w) faces."""
+        return self.coefficients(stack).astype(np.float32)
+
+    encode_probes = encode
+
+    def compare(self, probes: Array, gallery: Gallery) -> Array:
+        """The distance from each probe to each picture: the mean squared difference."""
+        threads = threads_for(probes.size * len(gallery))
+        distances = _native.kernels.squared_distances(probes, gallery.panels, threads)
+        return distances[:, : len(gallery)]
+
+    def compare_by_count(
+        self, probes: Array, gallery: Gallery, counts: Sequence[int]
+    ) -> Iterator[Array]:
+        """`compare` with each of these rising numbers of components, at the cost of the last."""
+        total: Array | float = 0.0
+        for done, count in zip([0, *counts], counts, strict=False):
+            part = _native.kernels.squared_distances(
+                np.ascontiguousarray(probes[:, done:count]),
+                np.ascontiguousarray(gallery.panels[:, done:count]),
+                threads_for(len(probes) * len(gallery) * (count - done)),
+            )
+            total = total + part[:, : len(gallery)] * float(count - done)
+            yield np.asarray(total / count)
+
+    def usual_distances(self, probes: Array, gallery: Gallery) -> Array:
+        """For each probe, the distance of unrelated codes, in which `impostors` is measured."""
+        return np.asarray(np.square(probes).mean(axis=1) + gallery.energy + 1e-30)
+
+    def save(self, path: Path) -> None:
+        """Write the space to an .npz file, atomically."""
+        storage.write_model(path, self.KIND, self.arrays())
+
+    @classmethod
+    def load(cls, path: Path) -> FaceSpace:
+        """Read a space that `save` or `eigenfaces train` wrote."""
+        with storage.read_model(path, cls.KIND) as archive:
+            return cls.from_archive(archive)
+
+    def arrays(self) -> dict[str, Any]:
+        arrays = {
+            "mean": self.mean,
+            "eigenfaces": self.eigenfaces,
+            "eigenvalues": self.eigenvalues,
+            "total_variance": self.total_variance,
+            "stretch": self.stretch,
+            "aspect": self.aspect,
+            "error_limits": self.error_limits,
+            "impostors": self.impostors,
+        }
+        return {name: value for name, value in arrays.items() if value is not None}
+
+    @classmethod
+    def from_archive(cls, archive: storage.Archive) -> FaceSpace:
+        mean = archive.floats("mean", None, None, dtype=float)
+        check_size(mean.shape[::-1])
+        eigenfaces = archive.floats("eigenfaces", None, *mean.shape, dtype=float)
+        count = len(eigenfaces)
+        if not 0 < count <= mean.size or np.abs(eigenfaces).max() > 1.001:
+            raise ValueError("its eigenfaces are missing or not of unit length")
+        return cls(
+            mean,
+            eigenfaces,
+            archive.positive("eigenvalues", count),
+            float(archive.positive("total_variance")),
+            bool(archive.integers("stretch")),
+            float(archive.positive("aspect")),
+            archive.positive("error_limits", 3, count) if "error_limits" in archive else None,
+            Impostors.from_archive(archive),
+        )
+
+    def _one(self, face: Picture) -> Array:
+        return resize(load_grey(face), self.size)[None]
+
+
+def _as_rows(stack: Array, stretch: bool) -> tuple[Array, Array]:
+    """Each face as a row, stretched to 0..255 if asked, and the gain that this took."""
+    rows = stack.reshape(len(stack), stack.shape[1] * stack.shape[2])
+    if not stretch:
+        return rows, np.ones(len(rows))
+    low = rows.min(axis=1, keepdims=True)
+    spread = (rows.max(axis=1, keepdims=True) - low).astype(np.float32)
+    gains = 255 / np.where(spread > FLAT_RANGE, spread, np.float32(255))
+    stretched = np.subtract(rows, low, dtype=np.float32)
+    stretched *= gains
+    return stretched, gains[:, 0]
+
+
+def _frozen(values: Array) -> Array:
+    # Scans keep spectra made from these, so they must not change.
+    array = np.array(values, float, order="C")
+    array.flags.writeable = False
+    return array

@@ -8,7 +8,7 @@ import argparse
 import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from eigenfaces import EigenfacesError, InputError, storage
 from eigenfaces._types import Array
-from eigenfaces.detector import Detector, Stage, build_levels
+from eigenfaces.detector import Detector, PhotoLevels, Stage, build_levels
 from eigenfaces.images import load_grey, resize, to_bytes
 from eigenfaces.sources import gather
 
@@ -43,28 +43,29 @@ PLANS = (
         18,
         [(6, 2, 16), (1, 1, 16), (3, 2, 32), (3, 1, 32), (1, 1, 32)],
         Jitter(0.125, 0.66, 1.1, 36),
-        9000,
+        13000,
         (10, 100, 200),
-        900,
+        1100,
     ),
     Plan(
         26,
         [(6, 2, 16), (1, 1, 16), (3, 2, 32), (3, 1, 48), (3, 1, 64)],
         Jitter(0.14, 0.78, 1.28, 30),
-        10000,
+        15000,
         (100, 300, 400),
-        60,
+        120,
     ),
     Plan(
         34,
         [(6, 2, 16), (1, 1, 32), (3, 2, 48), (3, 1, 64), (3, 1, 64), (3, 1, 128)],
         Jitter(0.09, 0.84, 1.19, 20),
-        16000,
-        (600, 1000, 1200, 1200),
-        3,
+        17000,
+        (500, 900, 1000, 1000),
+        12,
     ),
 )
-FALSE_FACES_PER_MEGAPIXEL = 0.04  # on held-out backgrounds, at a score of 0.5
+FALSE_FACES_PER_MEGAPIXEL = (0.04, 8)  # on held-out backgrounds, at scores of 0.5 and 0.02
+ERASED_PER_MEGAPIXEL = 0.6
 HELD_OUT = 8  # one background in this many is kept for choosing cuts
 FACES_PER_BATCH, OTHERS_PER_BATCH = 112, 144
 _CROP_SIDE = 64
@@ -84,7 +85,7 @@ def mine(
     while searched < megapixels * 1e6 or sum(map(len, windows)) < OTHERS_PER_BATCH:
         photo, faces = scenes.scene()
         levels = build_levels(photo)
-        found = cascade.candidates(levels) if cascade else np.empty((0, 5), np.float32)
+        found = _passing(cascade, levels) if cascade else np.empty((0, 5), np.float32)
         if cascade is None or searched > 2e6 * megapixels:  # none yet, or too good to be fooled
             low, high = [0, 0, 0, math.log(24), 0], [0, *levels.size, math.log(120), 0]
             found = scenes.random.uniform(low, high, (photo.size // 100, 5)).astype(np.float32)
@@ -94,23 +95,37 @@ def mine(
     return torch.from_numpy(np.concatenate(windows))
 
 
-def cut_passing(
-    stages: Sequence[Stage], photos: Sequence[Array], rate: float, settled: bool = False
-) -> float:
-    """The logit of the last stage that `rate` windows a megapixel of these photos reach."""
+def _passing(cascade: Detector, levels: PhotoLevels) -> Array:
+    return cascade.sift(levels, cascade.sweep(levels))
+
+
+def cuts_passing(
+    stages: Sequence[Stage],
+    photos: Sequence[Array],
+    *rates: float,
+    search: Callable[[Detector, PhotoLevels], Array] = _passing,
+) -> list[float]:
+    """The logits that so many windows a megapixel of these photos reach."""
     cascade = Detector(stages)
-    logits = [np.array([-20.0])]
-    for photo in photos:
-        levels = build_levels(photo)
-        found = cascade.candidates(levels)
-        logits.append((cascade.settle(levels, found) if settled else found)[:, 0])
-    ranked = np.sort(np.concatenate(logits))[::-1]
-    wanted = int(rate * sum(photo.size for photo in photos) / 1e6)
-    return float(ranked[min(wanted, len(ranked) - 1)])
+    logits = [search(cascade, build_levels(photo))[:, 0] for photo in photos]
+    ranked = np.sort(np.concatenate([*logits, [-20]]))[::-1]
+    megapixels = sum(photo.size for photo in photos) / 1e6
+    return [float(ranked[min(int(rate * megapixels), len(ranked) - 1)]) for rate in rates]
+
+
+def erase_faces(stages: Sequence[Stage], photos: Sequence[Array]) -> list[Array]:
+    """Blank the most face-like places: a few real faces hide in any set of backgrounds."""
+    (cut,) = cuts_passing(stages, photos, ERASED_PER_MEGAPIXEL, search=Detector.verdicts)
+    cascade, copies = Detector(stages, (1, -cut)), [photo.copy() for photo in photos]
+    for photo in copies:
+        for face in cascade.find(photo):
+            place = photo[face.y : face.y + face.height, face.x : face.x + face.width]
+            place[:] = place.mean()
+    return copies
 
 
 class Learner:
-    """Teaches one stage, showing it most often the non-faces that it gets wrong."""
+    """Teaches one stage, showing it most often the windows that it gets wrong."""
 
     def __init__(self, plan: Plan, sets: Sequence[Crops], steps: int) -> None:
         self.maker = WindowMaker(sets, plan.window, plan.jitter)
@@ -124,6 +139,7 @@ class Learner:
         )
         self.others = torch.empty(0, plan.window, plan.window, dtype=torch.uint8)
         self.mistaken = torch.empty(0)
+        self.missed = torch.full((len(self.maker.weights),), 0.1)
 
     def add(self, others: torch.Tensor) -> None:
         self.others = torch.cat([self.others, others])
@@ -134,9 +150,11 @@ class Learner:
         recent = 0.0
         for step in range(steps):
             if step % 100 == 0:
-                chances = self.mistaken.clamp(0.015, 0.35)
+                # What is taken for a face beyond doubt may well be one.
+                chances = torch.where(self.mistaken > 0.95, 0.08, self.mistaken.clamp(0.015, 0.35))
                 lessons = torch.multinomial(chances, 100 * OTHERS_PER_BATCH, True).view(100, -1)
-                faces = self.maker.choose(100 * FACES_PER_BATCH).view(100, -1)
+                faces = self.maker.choose(100 * FACES_PER_BATCH, self.missed.clamp(0.06, 0.2))
+                faces = faces.view(100, -1)
             recent += 0.01 * (self._step(faces[step % 100], lessons[step % 100]) - recent)
         return recent
 
@@ -152,12 +170,16 @@ class Learner:
         (loss + (misses.mean(dim=0) * torch.tensor([1.2, 1.2, 0.8, 0.6])).sum()).backward()
         self.optimiser.step()
         self.schedule.step()
-        self.mistaken[others] = outputs[len(faces) :, 0].detach().sigmoid()
+        beliefs = outputs[:, 0].detach().sigmoid()
+        self.mistaken[others] = beliefs[len(faces) :]
+        self.missed[faces] = (self.missed[faces] + 1 - beliefs[: len(faces)]) / 2
         return loss.item()
 
 
 def train(sets: Sequence[Crops], backgrounds: Sequence[Array], effort: float, seed: int) -> Detector:
     torch.manual_seed(seed)
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False
     random = np.random.default_rng(seed)
     scenes = SceneMaker([b for i, b in enumerate(backgrounds) if i % HELD_OUT], sets, random)
     unseen = SceneMaker(backgrounds[::HELD_OUT], sets, random)
@@ -177,17 +199,19 @@ def train(sets: Sequence[Crops], backgrounds: Sequence[Array], effort: float, se
             say(f"stage {number}: loss {loss:.3f} with {len(learner.others):,} non-faces")
             # The sweep must be shown the windows that it saw, not the ones it would move to.
             layers = learner.network.export(corrects=False)
-            cut = cut_passing([*earlier, Stage(layers, -20)], short_trial, 2 * plan.passed + 10)
+            (cut,) = cuts_passing([*earlier, Stage(layers, -20)], short_trial, 2 * plan.passed)
             hunters = [*earlier, Stage(layers, cut)]
+            if plan is PLANS[-1] and megapixels == plan.megapixels[0]:
+                scenes.backgrounds = erase_faces(hunters, scenes.backgrounds)
         layers = learner.network.export()
-        cut = cut_passing([*stages, Stage(layers, -20)], short_trial, plan.passed)
+        (cut,) = cuts_passing([*stages, Stage(layers, -20)], short_trial, plan.passed)
         stages.append(Stage(layers, cut))
         say(f"stage {number}: cut at {cut:.2f}")
 
-    even = cut_passing(stages, trial, FALSE_FACES_PER_MEGAPIXEL, settled=True)
-    stages[-1] = stages[-1]._replace(cut=even - 5)  # a little below a score of 0.01
-    say(f"a logit of {even:.2f} scores 0.5")
-    return Detector(stages, (1, -even))
+    even, weak = cuts_passing(stages, trial, *FALSE_FACES_PER_MEGAPIXEL, search=Detector.verdicts)
+    say(f"a logit of {even:.2f} scores 0.5, and {weak:.2f} scores 0.02")
+    slope = math.log(0.98 / 0.02) / max(even - weak, 1)
+    return Detector(stages, (slope, -slope * even))
 
 
 def public_faces() -> list[Crops]:
@@ -197,7 +221,7 @@ def public_faces() -> list[Crops]:
     weights = [(2 if group == "Black" else 1) / count for group, count in _with_counts(groups)]
     return [
         Crops(fairface, datasets.FAIRFACE_SQUARE, np.array(weights) / sum(weights)),
-        Crops(lfw, datasets.LFW_SQUARE, np.full(len(lfw), 0.3 / len(lfw))),
+        Crops(lfw, datasets.LFW_SQUARE, np.full(len(lfw), 0.45 / len(lfw))),
     ]
 
 

@@ -48,7 +48,7 @@ class SceneMaker:
         random = self.random
         photo = self.backgrounds[random.choice(len(self.backgrounds), p=self.chances)]
         photo = np.rot90(photo, random.choice([0, 0, 1, 2, 3]))[:, :: random.choice([1, -1])]
-        zoom = math.exp(random.uniform(-0.3, 0.8 if varied else 0.3))
+        zoom = math.exp(random.uniform(-0.3, 0.6 if varied else 0.3))
         squeeze = math.exp(random.uniform(-0.35, 0.35)) if varied else 1
         size = int(photo.shape[1] * zoom * squeeze) + 1, int(photo.shape[0] * zoom / squeeze) + 1
         photo = resize(np.ascontiguousarray(photo), size)
@@ -71,11 +71,20 @@ class SceneMaker:
         wall = np.ascontiguousarray(chosen.transpose(0, 2, 1, 3).reshape(across * cell, -1))
         side = min(SIDE, 3 * len(wall))
         wall, cell = resize(wall, (side, side)), side / across
-        if random.random() < 0.4:
+        if random.random() < 0.35:
             return np.ascontiguousarray(wall[::-1]), _NO_FACES
         rows, columns = np.divmod(np.arange(across * across), across)
-        sides = np.full(len(rows), square)
-        return wall, np.stack([columns + x, rows + y, sides], axis=1) * cell
+        subjects = np.stack([columns + x, rows + y, np.full(len(rows), square)], axis=1)
+        if square >= 1:
+            return wall, subjects * cell
+        # A loose crop may show bystanders' faces on either side of the head.
+        beside = [
+            subjects * (1, 1, size) + (right, down, 0)
+            for size in (0.3, 0.8)
+            for right in (-0.42, 0.42)
+            for down in (-0.4, -0.2, 0, 0.2, 0.4)
+        ]
+        return wall, np.concatenate([subjects, *beside]) * cell
 
     def _collage(self, photo: Array) -> Array:
         """Round pieces of one scene on another: things with an outline, as heads have."""
@@ -109,6 +118,6 @@ class SceneMaker:
 def away_from(faces: Array, candidates: Array) -> Array:
     """Which candidates are clearly not one of these faces: well aside, or of another size."""
     x, y, side = (candidates[:, None, column] for column in (1, 2, 3))
-    distance = np.hypot(x - faces[:, 0], y - faces[:, 1]) / faces[:, 2]
+    distance = np.hypot(x - faces[:, 0], y - faces[:, 1]) / np.maximum(faces[:, 2], side)
     ratio = side / faces[:, 2]
-    return np.asarray(~((distance < 0.4) & (ratio > 0.52) & (ratio < 2)).any(axis=1))
+    return np.asarray(~((distance < 0.42) & (ratio > 0.52) & (ratio < 2)).any(axis=1))

@@ -71,8 +71,8 @@ class WindowMaker:
         steps = (torch.arange(side) + 0.5) / side - 0.5
         self.v, self.u = steps[None, :, None], steps[None, None, :]
 
-    def choose(self, count: int) -> Tensor:
-        return torch.multinomial(self.weights, count, replacement=True)
+    def choose(self, count: int, emphasis: Tensor | float = 1.0) -> Tensor:
+        return torch.multinomial(self.weights * emphasis, count, replacement=True)
 
     def batch(self, chosen: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
         """The chosen faces followed by these non-faces, and the faces' four corrections."""
@@ -93,7 +93,7 @@ class WindowMaker:
         log_size = _uniform(count, math.log(jitter.smallest), math.log(jitter.largest))
         tilt = _uniform(count, -1, 1) * math.radians(jitter.tilt) * (1 - 0.6 * _chance(count, 0.55))
         u, v = (self.u - right) / log_size.exp(), (self.v - down) / log_size.exp()
-        aspect = _uniform(count, 0.93, 1.07)
+        aspect = _uniform(count, 0.9, 1.11)
         x = (tilt.cos() * u + tilt.sin() * v) * aspect * (1 - 2 * _chance(count, 0.5))
         y = (tilt.cos() * v - tilt.sin() * u) / aspect
         return torch.cat([right, down, log_size, tilt], dim=1)[..., 0], x, y
@@ -120,10 +120,10 @@ class WindowMaker:
         return torch.lerp(surround, windows, torch.maximum(own, _chance(count, 0.25)))
 
     def _occlude(self, windows: Tensor, clutter: Tensor) -> Tensor:
-        some = torch.nonzero(_chance(len(windows), 0.2))[:, 0]
+        some = torch.nonzero(_chance(len(windows), 0.25))[:, 0]
         count = len(some)
-        direction, distance = _uniform(count, 0, 2 * math.pi), _uniform(count, 0.3, 0.6)
-        u = (self.u - distance * direction.cos()) / _uniform(count, 0.12, 0.45)
+        direction, distance = _uniform(count, 0, 2 * math.pi), _uniform(count, 0.27, 0.6)
+        u = (self.u - distance * direction.cos()) / _uniform(count, 0.12, 0.55)
         v = (self.v - distance * direction.sin()) / _uniform(count, 0.12, 0.45)
         cover = ((1 - u * u - v * v) * 4).clamp(0, 1)
         thing = torch.lerp(clutter[some], _uniform(count, 0, 220), _uniform(count, 0, 0.9))
@@ -149,15 +149,19 @@ class WindowMaker:
         gamma = _uniform(count, -0.45, 0.45).exp()
         exposure = _uniform(count, -0.6, 0.4)
         windows = ((windows / 255 + 0.004).log() * gamma + light + exposure).exp() * 255
-        windows = windows.clamp(max=255) * (1 - _uniform(count, 0, 0.6) * _chance(count, 0.2))
+        harsh = 1 + _uniform(count, 0, 1.5) * _chance(count, 0.15)
+        windows = torch.lerp(_mean(windows), windows, harsh).clamp(0, 255)
+        haze = _uniform(count, 0, 0.7) * _chance(count, 0.3)
+        windows = torch.lerp(windows, _uniform(count, 0, 1).square() * 230, haze)
         # Below zero this sharpens. Small windows are always reduced from larger pictures.
-        softest = 1.0 if self.side > 20 else 0.5
-        blur = _uniform(count, -0.7, softest)
-        windows = torch.lerp(windows, _smoothed(windows), blur)
-        if self.side > 30:
-            windows = torch.lerp(windows, _smoothed(_smoothed(windows)), _chance(count, 0.15))
-        noise = torch.randn(16, self.side, self.side)[torch.randint(16, (count,))]
-        return windows + noise * _uniform(count, 0, 1).pow(3) * 0.18 * _spread(windows)
+        windows = torch.lerp(windows, _smoothed(windows), _uniform(count, -0.7, self.side / 26).clamp(max=1))
+        blurred = torch.nonzero(_chance(count, 0.25))[:, 0]
+        for passes in range(self.side**2 // 250):
+            blurred = blurred[torch.rand(len(blurred)) < (0.75 if passes else 1)]
+            windows[blurred] = _smoothed(windows[blurred])
+        grain = torch.randn(16, self.side, self.side)
+        grain = torch.cat([grain, 2.2 * _smoothed(grain)])[torch.randint(32, (count,))]
+        return windows + grain * _uniform(count, 0, 1).pow(3) * (0.2 * _spread(windows) + 2)
 
 
 def _mean(windows: Tensor) -> Tensor:
@@ -173,6 +177,6 @@ def _mirrored(windows: Tensor) -> Tensor:
 
 
 def _smoothed(windows: Tensor) -> Tensor:
-    padded = functional.pad(windows[None], (1, 1, 1, 1), mode="replicate")[0]
+    padded = functional.pad(windows[:, None], (1, 1, 1, 1), mode="replicate")[:, 0]
     rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
     return (rows[:, :, :-2] + 2 * rows[:, :, 1:-1] + rows[:, :, 2:]) / 16

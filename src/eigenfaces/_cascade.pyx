@@ -1,4 +1,4 @@
-# The learned detector's per-window work: sweep a pyramid, judge candidates, drop repeats.
+# The learned detector's per-window work: sweep a pyramid and judge the candidates.
 
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
@@ -243,34 +243,3 @@ cdef Candidate* as_candidates(const float[:, ::1] rows) except? NULL:
     if rows.shape[1] != 5:
         raise ValueError("candidates are rows of (logit, x, y, size, tilt)")
     return <Candidate*>&rows[0, 0] if rows.shape[0] else NULL
-
-
-cdef inline float shared_length(float a, float a_size, float b, float b_size) noexcept nogil:
-    return max(min(a + a_size / 2, b + b_size / 2) - max(a - a_size / 2, b - b_size / 2), <float>0)
-
-
-def drop_repeats(candidates, float overlap, bint of_smaller):
-    """The indices, best first, of the candidates that no better one overlaps by `overlap` of the
-    larger one's area (or the smaller one's)."""
-    order = np.argsort(-candidates[:, 0], kind="stable")
-    ranked = candidates[order]
-    cdef Candidate* faces = as_candidates(ranked)
-    cdef Py_ssize_t[::1] indices = order
-    cdef Py_ssize_t kept = 0, i, j
-    cdef Candidate a, b
-    cdef float side
-    with nogil:
-        for i in range(indices.shape[0]):
-            a = faces[i]
-            for j in range(kept):
-                b = faces[j]
-                side = min(a.size, b.size) if of_smaller else max(a.size, b.size)
-                if (
-                    shared_length(a.x, a.size, b.x, b.size)
-                    * shared_length(a.y, a.size, b.y, b.size) > overlap * side * side
-                ):
-                    break
-            else:
-                faces[kept], indices[kept] = a, indices[i]
-                kept += 1
-    return order[:kept]

@@ -25,6 +25,8 @@ LEVEL_STEP = math.sqrt(2)
 SWEPT_FACE = 13.5  # the side that the smallest face has on the first level swept
 _DETAIL = 2  # the later stages see a face this many times larger than the first
 _MAX_GAIN = 16
+_WIDER_LOOK = np.array([1, 1, 1, 1.1, 1], np.float32)
+_SUPPORT_WEIGHT = 0.7
 
 
 class Stage(NamedTuple):
@@ -102,7 +104,7 @@ class Detector:
         """The faces in a photo, best first. See `find_faces`."""
         min_score = 0.5 if min_score is None else min_score
         levels = build_levels(photo, min_size)
-        faces = self.settle(levels, self.candidates(levels))
+        faces = self.verdicts(levels)
         scores = self.scores(faces)
         # Sizes are estimates, so a face of just `min_size` must be given some room.
         least = 0.75 * smallest_face(levels.size, min_size)
@@ -114,7 +116,7 @@ class Detector:
         return [face for face in found if face.width > 0 and face.height > 0][:n]
 
     def scores(self, faces: Array) -> Array:
-        """The scores, from 0 to 1, of candidates that the last stage has judged."""
+        """The scores, from 0 to 1, of what `verdicts` returned."""
         slope, offset = self.calibration
         return np.asarray(0.5 + 0.5 * np.tanh((slope * faces[:, 0].astype(float) + offset) / 2))
 
@@ -126,23 +128,31 @@ class Detector:
             ]
         return self._networks[_native.instruction_set]
 
-    def candidates(self, photo: PhotoLevels) -> Array:
-        """What passes every stage, as rows of (logit, x, y, side, tilt in radians)."""
-        threads = thread_count()
-        first, *others = self.networks()
-        faces = photo.levels.sweep(first, photo.first_swept, self.stages[0].cut, threads)
-        for network, stage in zip(others, self.stages[1:], strict=True):
-            faces = faces[_native.kernels.drop_repeats(faces, 0.65, False)]
-            faces = photo.levels.judge(network, faces, False, threads)
+    def sweep(self, photo: PhotoLevels, slack: float = 0) -> Array:
+        """What passes the first stage, as rows of (logit, x, y, side, tilt in radians)."""
+        cut = self.stages[0].cut - slack
+        return photo.levels.sweep(self.networks()[0], photo.first_swept, cut, thread_count())
+
+    def sift(self, photo: PhotoLevels, faces: Array) -> Array:
+        """Those of the swept windows that pass every later stage, as the stages moved them."""
+        for network, stage in zip(self.networks()[1:], self.stages[1:], strict=True):
+            faces = _native.kernels.drop_repeats(faces, 0.65, False)
+            faces = photo.levels.judge(network, faces, False, thread_count())
             faces = faces[faces[:, 0] >= stage.cut]
         return faces
 
-    def settle(self, photo: PhotoLevels, faces: Array) -> Array:
-        """Keep one candidate a face, and average its verdict with a second, mirrored look."""
-        faces = faces[_native.kernels.drop_repeats(faces, 0.5, False)]
-        again = photo.levels.judge(self.networks()[-1], faces, True, thread_count())
-        faces = (faces + again) / 2
-        return faces[_native.kernels.drop_repeats(faces, 0.5, True)]
+    def verdicts(self, photo: PhotoLevels) -> Array:
+        """One row a face, best first, with the final logit.
+
+        That is the mean of the last stage's and of a second, mirrored and wider look, raised by
+        how strongly the sweep agreed.
+        """
+        swept = self.sweep(photo)
+        faces = _native.kernels.drop_repeats(self.sift(photo, swept), 0.5, False)
+        wider = faces * _WIDER_LOOK
+        faces = (faces + photo.levels.judge(self.networks()[-1], wider, True, thread_count())) / 2
+        faces[:, 0] += _SUPPORT_WEIGHT * _native.kernels.support(faces, swept)
+        return _native.kernels.drop_repeats(faces, 0.5, True)
 
     def save(self, path: Path) -> None:
         """Write the detector to an .npz file, atomically."""

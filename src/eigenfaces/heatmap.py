@@ -9,7 +9,6 @@ from .images import load_grey, resize, to_bytes
 from .pyramid import scaled_size, smallest_face
 from .search import Search
 from .textbook import TextbookDetector
-from .threads import thread_count
 
 _RAMP = np.array([(0, 0, 40), (110, 20, 110), (220, 60, 50), (250, 160, 10), (255, 255, 190)])
 _PHOTO_SHARE = 0.3
@@ -50,8 +49,7 @@ def _learned_heat(grey: Array, size: Size, detector: Detector, min_size: float |
     """The first stage's verdict on every window; the later stages' where they looked."""
     photo = build_levels(grey, min_size)
     cut = detector.stages[0].cut
-    swept = photo.levels.sweep(detector.networks()[0], photo.first_swept, cut - 4, thread_count())
-    judged = detector.candidates(photo)
+    swept, judged = detector.sweep(photo, slack=4), detector.verdicts(photo)
     strengths = np.concatenate(
         [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), detector.scores(judged)]
     )

@@ -64,7 +64,8 @@ PLANS = (
         12,
     ),
 )
-FALSE_FACES_PER_MEGAPIXEL = (0.04, 8)  # on held-out backgrounds, at scores of 0.5 and 0.02
+FALSE_FACES_PER_MEGAPIXEL = (0.02, 25)  # on held-out backgrounds, at scores of 0.5 and 0.02
+LAST_CUT_SLACK = 1
 ERASED_PER_MEGAPIXEL = 0.6
 HELD_OUT = 8  # one background in this many is kept for choosing cuts
 FACES_PER_BATCH, OTHERS_PER_BATCH = 112, 144
@@ -76,9 +77,7 @@ def say(message: str) -> None:
     print(f"{time.monotonic() - _started:6.0f} s  {message}", file=sys.stderr, flush=True)
 
 
-def mine(
-    stages: Sequence[Stage], scenes: SceneMaker, megapixels: float, side: int
-) -> torch.Tensor:
+def mine(stages: Sequence[Stage], scenes: SceneMaker, megapixels: float, side: int) -> torch.Tensor:
     """The windows that these stages take for faces; with no stages, any windows."""
     cascade = Detector(stages) if stages else None
     windows, searched = [], 0.0
@@ -176,7 +175,9 @@ class Learner:
         return loss.item()
 
 
-def train(sets: Sequence[Crops], backgrounds: Sequence[Array], effort: float, seed: int) -> Detector:
+def train(
+    sets: Sequence[Crops], backgrounds: Sequence[Array], effort: float, seed: int
+) -> Detector:
     torch.manual_seed(seed)
     torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False
@@ -208,7 +209,14 @@ def train(sets: Sequence[Crops], backgrounds: Sequence[Array], effort: float, se
         stages.append(Stage(layers, cut))
         say(f"stage {number}: cut at {cut:.2f}")
 
-    even, weak = cuts_passing(stages, trial, *FALSE_FACES_PER_MEGAPIXEL, search=Detector.verdicts)
+    return calibrated(stages, trial)
+
+
+def calibrated(stages: Sequence[Stage], photos: Sequence[Array]) -> Detector:
+    """Set the scores from the false faces in held-out backgrounds."""
+    # The last stage only spares work: the sweep's support may yet lift what it doubts.
+    stages = [*stages[:-1], stages[-1]._replace(cut=stages[-1].cut - LAST_CUT_SLACK)]
+    even, weak = cuts_passing(stages, photos, *FALSE_FACES_PER_MEGAPIXEL, search=Detector.verdicts)
     say(f"a logit of {even:.2f} scores 0.5, and {weak:.2f} scores 0.02")
     slope = math.log(0.98 / 0.02) / max(even - weak, 1)
     return Detector(stages, (slope, -slope * even))

@@ -154,7 +154,9 @@ class WindowMaker:
         haze = _uniform(count, 0, 0.7) * _chance(count, 0.3)
         windows = torch.lerp(windows, _uniform(count, 0, 1).square() * 230, haze)
         # Below zero this sharpens. Small windows are always reduced from larger pictures.
-        windows = torch.lerp(windows, _smoothed(windows), _uniform(count, -0.7, self.side / 26).clamp(max=1))
+        windows = torch.lerp(
+            windows, _smoothed(windows), _uniform(count, -0.7, self.side / 26).clamp(max=1)
+        )
         blurred = torch.nonzero(_chance(count, 0.25))[:, 0]
         for passes in range(self.side**2 // 250):
             blurred = blurred[torch.rand(len(blurred)) < (0.75 if passes else 1)]

@@ -44,6 +44,7 @@ class PhotoLevels(NamedTuple):
     levels: Levels
     first_swept: int
     size: Size
+    min_size: float
 
 
 def build_levels(photo: Picture, min_size: float | None = None) -> PhotoLevels:
@@ -51,7 +52,8 @@ def build_levels(photo: Picture, min_size: float | None = None) -> PhotoLevels:
     grey, size = load_reduced(
         photo, lambda size: _DETAIL * SWEPT_FACE / smallest_face(size, min_size)
     )
-    scale = SWEPT_FACE / smallest_face(size, min_size)
+    min_size = smallest_face(size, min_size)
+    scale = SWEPT_FACE / min_size
     decoded = grey.shape[1] / size[0]
     finer = [s for s in (min(_DETAIL * scale, decoded), LEVEL_STEP * scale) if s > 1.1 * scale]
     scales = [*finer[:1], *(s for s in finer[1:] if s < finer[0] / 1.1)]
@@ -65,7 +67,7 @@ def build_levels(photo: Picture, min_size: float | None = None) -> PhotoLevels:
     # A dim photo is brightened, so that its faces are not taken for noise.
     sample = pictures[min(first_swept + 2, len(pictures) - 1)]
     gain = 255 / max(float(sample.max() - sample.min()), 255 / _MAX_GAIN)
-    return PhotoLevels(_native.kernels.Levels(pictures, size, gain), first_swept, size)
+    return PhotoLevels(_native.kernels.Levels(pictures, size, gain), first_swept, size, min_size)
 
 
 class Detector:
@@ -102,18 +104,21 @@ class Detector:
         min_score: float | None = None,
     ) -> list[Detection]:
         """The faces in a photo, best first. See `find_faces`."""
+        return self.find_in(build_levels(photo, min_size), min_score)[:n]
+
+    def find_in(self, levels: PhotoLevels, min_score: float | None = None) -> list[Detection]:
+        """`find`, for a pyramid that is already built."""
         min_score = 0.5 if min_score is None else min_score
-        levels = build_levels(photo, min_size)
         faces = self.verdicts(levels)
         scores = self.scores(faces)
         # Sizes are estimates, so a face of just `min_size` must be given some room.
-        least = 0.75 * smallest_face(levels.size, min_size)
+        least = 0.75 * levels.min_size
         found = [
             _detection(score, x, y, side, tilt, levels.size)
             for score, (_, x, y, side, tilt) in zip(scores.tolist(), faces.tolist(), strict=True)
             if score >= min_score and side >= least
         ]
-        return [face for face in found if face.width > 0 and face.height > 0][:n]
+        return [face for face in found if face.width > 0 and face.height > 0]
 
     def scores(self, faces: Array) -> Array:
         """The scores, from 0 to 1, of what `verdicts` returned."""

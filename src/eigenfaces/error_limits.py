@@ -4,6 +4,7 @@ A training face's own error says nothing: at full rank it is zero. So each fold 
 the eigenfaces of the other faces, which takes only inner products.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ._types import Array
 from .folds import calibration_folds, subsample
 from .pca import Components, inner_products, largest_eigenpairs, product
-from .thresholds import Impostors, impostors_among
+from .thresholds import Impostors
 
 _SAMPLE = (360, 1500)
 # A limit is this many deviations above the mean log error, for each of space.PENALTIES. A search
@@ -26,7 +27,13 @@ class Calibration(NamedTuple):
     impostors: Impostors | None  # None if the faces were all one person's
 
 
-def calibrate(rows: Array, gains: Array, people: Array, pca: Components) -> Calibration | None:
+def calibrate(
+    rows: Array,
+    gains: Array,
+    people: Array,
+    pca: Components,
+    normal_scale: Callable[[Array], Array],
+) -> Calibration | None:
     """Limits from (n, d) faces that were stretched by `gains`; None if they are too few."""
     count, pixels = pca.components.shape
     chosen = subsample(people, int(np.clip(2 * count, *_SAMPLE)))
@@ -57,7 +64,8 @@ def calibrate(rows: Array, gains: Array, people: Array, pca: Components) -> Cali
     # Quartiles, so that a few odd training pictures do not open the door.
     low, middle, high = np.quantile(logs, [0.25, 0.5, 0.75], axis=1)
     deviation = np.maximum((high - low) / 1.349, _LEAST_DEVIATION)
-    return Calibration(np.exp(middle + _DEVIATIONS * deviation), impostors_among(comparisons))
+    impostors = Impostors.among(map(normal_scale, comparisons))
+    return Calibration(np.exp(middle + _DEVIATIONS * deviation), impostors)
 
 
 def _project_fold(gram: Array, held: Array, count: int) -> tuple[Array, Array, Array]:
@@ -66,7 +74,9 @@ def _project_fold(gram: Array, held: Array, count: int) -> tuple[Array, Array, A
     with_mean = gram[:, rest].mean(axis=1)
     centred = gram - with_mean - with_mean[:, None] + with_mean[rest].mean()
     inner = centred[np.ix_(rest, rest)]
-    values, vectors = largest_eigenpairs(inner.astype(np.float32 if len(inner) > 100 else float), count)
+    values, vectors = largest_eigenpairs(
+        inner.astype(np.float32 if len(inner) > 100 else float), count
+    )
     usable = values > max(1e-6 * values[0], 1e-9 * np.trace(gram))
     lengths, vectors = np.sqrt(values[usable]), vectors[:, usable].astype(float)
     unseen = product(centred[np.ix_(held, rest)], vectors) / lengths

@@ -9,13 +9,13 @@ import numpy as np
 from . import _native, storage
 from ._types import Array, Picture, Size
 from .detection import Detection
-from .detector import Detector
+from .detector import Detector, build_levels
 from .errors import NoFaceError
-from .images import describe, load_grey, load_reduced, resize
+from .images import describe, load_reduced, resize
 
 _CLEARLY_LARGER = 1.6  # the subject's side over the next face's
 _VOUCHED_SCORE = 0.02
-_WHOLE_CROP = 0.6  # a face at least this share of a crop's shorter side is what the crop shows
+_VERY_TIGHT = 1.33  # the detector's square over the side of a crop that shows no outline
 
 
 class Frame(NamedTuple):
@@ -66,29 +66,40 @@ def cut_faces(photo: Picture, faces: Sequence[Detection], frame: Frame | None, s
 
 
 def cut_subject(picture: Picture, frame: Frame, size: Size, cropped: bool = False) -> Array:
-    """The one face that a picture is of. With `cropped`, failing that, the whole picture."""
-    if not cropped:
-        faces = sorted(Detector.bundled().find(picture), key=lambda face: -face.frame()[2])
-        if not faces:
-            raise NoFaceError(
-                f"{describe(picture)}: no face found (if it is a crop of one, say --cropped)"
-            )
-        if len(faces) > 1 and faces[0].frame()[2] < _CLEARLY_LARGER * faces[1].frame()[2]:
-            raise NoFaceError(
-                f"{describe(picture)}: {len(faces)} faces, and none is clearly the subject "
-                "(crop it to one)"
-            )
-        return np.asarray(cut_faces(picture, faces[:1], frame, size)[0])
-    grey = load_grey(picture)
-    least = max(_WHOLE_CROP * min(grey.shape) / 1.5, 8)
-    faces = Detector.bundled().find(grey, 1, least, _VOUCHED_SCORE)
-    return np.asarray(cut_faces(grey, faces, frame, size)[0] if faces else resize(grey, size))
+    """The one face that a picture is of. With `cropped`, it is a face even if none is found."""
+    photo = build_levels(picture)
+    width, height = photo.size
+    crop_side = math.sqrt(width * height)
+    faces = Detector.bundled().find_in(photo, min_score=_VOUCHED_SCORE if cropped else None)
+    faces = [face for face in faces if face.score >= 0.5 or face.frame()[2] > 0.75 * crop_side]
+    faces.sort(key=lambda face: (face.score < 0.5, -face.frame()[2]))
+    if not cropped and not faces:
+        raise NoFaceError(
+            f"{describe(picture)}: no face found (if it is a crop of one, say --cropped)"
+        )
+    sure = [face.frame()[2] for face in faces if face.score >= 0.5]
+    if len(sure) > 1 and sure[0] < _CLEARLY_LARGER * sure[1]:
+        raise NoFaceError(
+            f"{describe(picture)}: {len(sure)} faces, and none is clearly the subject "
+            "(crop it to one)"
+        )
+    if not faces or faces[0].frame()[2] > _VERY_TIGHT * crop_side:
+        # Without a head's outline the detector misses faces or misplaces them. Crops from eyes
+        # to chin are much alike, so one usual place serves them better.
+        faces = [
+            Detection(0, 0, width, height, square=(width / 2, 0.42 * height, 1.74 * crop_side))
+        ]
+    return np.asarray(cut_faces(picture, faces[:1], frame, size)[0])
 
 
-def _cut(grey: Array, tilt: float, size: Size, x: float, y: float, width: float, height: float) -> Array:
+def _cut(
+    grey: Array, tilt: float, size: Size, x: float, y: float, width: float, height: float
+) -> Array:
     """A tilted rectangle. It is sampled at twice the size, to be reduced without aliasing."""
     reach = math.hypot(width, height) / 2 + 2
-    left, top = (min(max(int(c - reach), 0), n - 1) for c, n in ((x, grey.shape[1]), (y, grey.shape[0])))
+    left, top = (
+        min(max(int(c - reach), 0), n - 1) for c, n in ((x, grey.shape[1]), (y, grey.shape[0]))
+    )
     near = grey[top : max(int(y + reach), top) + 1, left : max(int(x + reach), left) + 1]
     near_size = near.shape[1], near.shape[0]
     zoom = 2 * max(size[0] / width, size[1] / height)
@@ -98,5 +109,7 @@ def _cut(grey: Array, tilt: float, size: Size, x: float, y: float, width: float,
     side = max(columns, rows)
     view = np.array([[0, x - left, y - top, side / zoom, tilt]], np.float32)
     square = _native.kernels.Levels([source], near_size, 1).cut(view, side)[0]
-    middle = square[(side - rows) // 2 : (side + rows) // 2, (side - columns) // 2 : (side + columns) // 2]
+    middle = square[
+        (side - rows) // 2 : (side + rows) // 2, (side - columns) // 2 : (side + columns) // 2
+    ]
     return resize(np.ascontiguousarray(middle), size)

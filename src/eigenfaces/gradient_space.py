@@ -21,29 +21,16 @@ from .regions import CELLS, REGIONS, WHOLE_FACE_FACTOR, Region, train_regions
 from .sources import Entry, Faces, gather, person_numbers
 from .stacks import check_size, load_stack
 from .threads import thread_count
-from .thresholds import Impostors, impostors_among
+from .thresholds import Impostors
+from .views import PLAIN_VIEW, PROBE_VIEWS, PROBE_WEIGHTS, describe, training_views
 
-DEFAULT_COMPONENTS = 96
+DEFAULT_COMPONENTS = 128
 FACE_SIDE = 72
 MAX_TRAINING_FACES = 20_000
-_WHOLE_SHARE = 0.35
+_WHOLE_SHARE = 0.45
 _PANEL: int = _native.kernels.panel
 _DIRECTIONS: int = _native.kernels.directions
 _FEATURES_AT_ONCE = 960
-
-
-def _probe_views() -> Array:
-    """(right, down, zoom, tilt, handedness): the ways in which a probe is tried."""
-    steps = (-0.07, -0.035, 0, 0.035, 0.07)
-    views = [(x, y, 1.0, 0.0) for x in steps for y in steps]
-    cross = [(0, 0), (0.05, 0), (-0.05, 0), (0, 0.05), (0, -0.05)]
-    views += [(x, y, zoom, 0) for zoom in (1.1, 1 / 1.1) for x, y in cross]
-    views += [(x, y, 1, math.radians(tilt)) for tilt in (-24, -12, 12, 24) for x, y in cross]
-    return np.array([(*view, hand) for hand in (1, -1) for view in views], np.float32)
-
-
-_PROBE_VIEWS = _probe_views()
-_PLAIN_VIEW = np.array([(0, 0, 1, 0, 1)], np.float32)
 
 
 class GradientSpace:
@@ -100,7 +87,9 @@ class GradientSpace:
     @property
     def eigenfaces(self) -> Array:
         """For display: how much each of the whole face's components weighs each cell."""
-        return np.asarray(self.regions[-1].weights.astype(np.float32).sum(axis=2).transpose(2, 0, 1))
+        return np.asarray(
+            self.regions[-1].weights.astype(np.float32).sum(axis=2).transpose(2, 0, 1)
+        )
 
     @staticmethod
     @functools.cache
@@ -123,7 +112,7 @@ class GradientSpace:
         faces : iterable of pictures, (n, h, w) array, folder or list file
             Crops that are framed alike, tightly or loosely. One picture a person is enough.
         n_components : int, optional
-            For each part of the face; by default 96, or as many as the faces give.
+            For each part of the face; by default 128, or as many as the faces give.
         size : (width, height), optional
             By default about 72×72, in the shape of the faces.
         names : iterable of str, optional
@@ -146,8 +135,10 @@ class GradientSpace:
         """`train`, for (n, h, w) faces of the wanted size and their owners' numbers."""
         count = check_count("the number of components", n_components or DEFAULT_COMPONENTS)
         if (stack == stack[0]).all():
-            raise InputError(f"the {len(stack)} training faces are all the same; give different ones")
-        features = _features(stack, _training_views(len(stack)))
+            raise InputError(
+                f"the {len(stack)} training faces are all the same; give different ones"
+            )
+        features = describe(stack, training_views(len(stack)))
         space = cls(stack.mean(axis=0, dtype=float), train_regions(features, people, count))
         if n_components is not None:
             space.checked_count(n_components)
@@ -159,8 +150,10 @@ class GradientSpace:
             probes = fold.encode_probes(stack[unseen])
             for others in (known, unseen):
                 distances = fold.compare(probes, Gallery(fold.encode(stack[others])))
-                comparisons.append(np.where(people[unseen, None] == people[others], np.nan, distances))
-        space.impostors = impostors_among(comparisons)
+                comparisons.append(
+                    np.where(people[unseen, None] == people[others], np.nan, distances)
+                )
+        space.impostors = Impostors.among(map(cls.normal_scale, comparisons))
         return space
 
     def project(self, face: Picture) -> Array:
@@ -184,11 +177,13 @@ class GradientSpace:
 
     def encode(self, stack: Array) -> Array:
         """The codes to enroll for (n, h, w) faces."""
-        return np.asarray(self._codes(stack, _PLAIN_VIEW)[:, 0])
+        return np.asarray(self._codes(stack, PLAIN_VIEW)[:, 0])
 
     def encode_probes(self, stack: Array) -> Array:
         """The codes of each face in every view, as (n, views, code_length)."""
-        return self._codes(stack, _PROBE_VIEWS)
+        codes = self._codes(stack, PROBE_VIEWS)
+        codes *= PROBE_WEIGHTS
+        return codes
 
     def compare(self, probes: Array, gallery: Gallery) -> Array:
         """The distance from each probe to each picture."""
@@ -204,11 +199,18 @@ class GradientSpace:
             lengths = np.minimum(self._lengths, np.multiply(factors, count))
             kept = _columns(_starts(self._lengths), lengths)
             shorter = Gallery(_normalised(codes.take(kept, axis=-1), lengths))
-            yield _distances(_normalised(probes.take(kept, axis=-1), lengths), shorter, lengths)
+            yield _distances(
+                _normalised(probes.take(kept, axis=-1), lengths) * PROBE_WEIGHTS, shorter, lengths
+            )
 
     def usual_distances(self, probes: Array, gallery: Gallery) -> Array:
-        """For each probe, the distance of unrelated codes, in which `impostors` is measured."""
+        """For each probe, the distance of unrelated codes."""
         return np.ones(len(probes))
+
+    @staticmethod
+    def normal_scale(relative: Array) -> Array:
+        """Distances over the usual distance, on a scale where impostors' are about normal."""
+        return np.asarray(-np.log(np.maximum(1 - relative, 1e-3)))
 
     def save(self, path: Path) -> None:
         """Write the space to an .npz file, atomically."""
@@ -265,32 +267,13 @@ class GradientSpace:
         codes = np.empty((len(stack), len(views), len(kept)), np.float32)
         step = _FEATURES_AT_ONCE // len(views)
         for start in range(0, len(stack), step):
-            features = _features(stack[start : start + step], views)
+            features = describe(stack[start : start + step], views)
             outputs = _native.kernels.project_regions(
                 features.reshape(-1, *features.shape[2:]), table, weights, biases, thread_count()
             )
             target = codes[start : start + step].reshape(len(outputs), -1)
             target[:] = outputs if len(kept) == biases.size else outputs.take(kept, axis=1)
         return _normalised(codes, self._lengths)
-
-
-def _features(stack: Array, views: Array) -> Array:
-    """(faces, views, cells, cells, directions), from views that are shared or each face's own."""
-    return _native.kernels.describe_views(
-        np.ascontiguousarray(stack, np.float32),
-        np.broadcast_to(views, (len(stack), *views.shape[-2:])),
-        thread_count(),
-    )
-
-
-def _training_views(faces: int) -> Array:
-    """Each face as it is and mirrored; in a small set, also slightly moved, sized and tilted."""
-    copies = 2 * int(np.clip(3000 // faces, 1, 6))
-    views = np.random.default_rng(0).normal(0, (0.03, 0.03, 0.04, 0.075, 0), (faces, copies, 5))
-    views[:, :2] = 0
-    views[..., 2] = np.exp(views[..., 2])
-    views[..., 4] = (1, -1) * (copies // 2)
-    return views.astype(np.float32)
 
 
 def _distances(probes: Array, gallery: Gallery, lengths: Array) -> Array:

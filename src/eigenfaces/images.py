@@ -1,4 +1,4 @@
-"""The one image loader: any file, Pillow image or array becomes upright pixels on a 0..255 scale."""
+"""The one image loader: a file, Pillow image or array becomes upright pixels from 0 to 255."""
 
 import contextlib
 import math
@@ -201,7 +201,9 @@ def _open_file(path: Path) -> Image.Image:
         with open(path, "rb") as file:
             start = file.read(12)
     if start[4:].startswith(_HEIC_BRANDS):
-        import_extra("pillow_heif", "heic", f"{describe(path)}: reading HEIC").register_heif_opener()
+        import_extra(
+            "pillow_heif", "heic", f"{describe(path)}: reading HEIC"
+        ).register_heif_opener()
         return Image.open(path)
     cause = "not a picture, or its header is damaged" if start else "the file is empty"
     raise ImageError(f"{describe(path)}: {cause}")

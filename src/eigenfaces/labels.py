@@ -10,7 +10,12 @@ from .detection import Detection
 from .text import shown_name
 
 # Pillow's own font has few letters beyond English, so the system's are tried first.
-_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "NotoSans-Regular.ttf", "LiberationSans-Regular.ttf")
+_FONTS = (
+    "DejaVuSans.ttf",
+    "Arial Unicode.ttf",
+    "NotoSans-Regular.ttf",
+    "LiberationSans-Regular.ttf",
+)
 _LONGEST_NAME = 40
 _SMALLEST_TEXT = 12
 

@@ -60,7 +60,9 @@ def largest_eigenpairs(matrix: Array, count: int | None = None) -> tuple[Array, 
     return values[::-1][:count].astype(float), np.asfortranarray(vectors[:, ::-1][:, :count])
 
 
-def principal_components(rows: Array, count: int | None = None, at_most: bool = False) -> Components:
+def principal_components(
+    rows: Array, count: int | None = None, at_most: bool = False
+) -> Components:
     """The first `count` components; by default, those that hold 95% of the variance.
 
     More than the data's rank is an error, unless `at_most` is set.
@@ -94,4 +96,6 @@ def principal_components(rows: Array, count: int | None = None, at_most: bool = 
         components /= np.sqrt(np.square(components).sum(axis=1, keepdims=True))
     largest = components[np.arange(rank), np.abs(components).argmax(axis=1)]
     components = np.ascontiguousarray(components * np.sign(largest)[:, None])
-    return Components(mean, components, values / (n - 1), total / (n - 1), matrix if n <= d else None)
+    return Components(
+        mean, components, values / (n - 1), total / (n - 1), matrix if n <= d else None
+    )

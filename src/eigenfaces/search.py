@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ._types import Picture
+from . import storage
+from ._types import Path, Picture
 from .detection import Detection
+from .detector import KIND as DETECTOR
 from .detector import Detector
 from .errors import InputError, check_count
 from .pyramid import smallest_face
@@ -59,6 +61,14 @@ class Search:
 
     def __call__(self, photo: Picture) -> list[Detection]:
         return self.detector.find(photo, self.n, self.min_size, self.min_score)
+
+
+def load_finding_model(path: Path) -> FaceSpace | Detector:
+    """Read either kind of model that can search a photo."""
+    from .space import FaceSpace
+
+    with storage.read_model(path, FaceSpace.KIND, DETECTOR) as archive:
+        return (Detector if archive.kind == DETECTOR else FaceSpace).from_archive(archive)
 
 
 def find_faces(

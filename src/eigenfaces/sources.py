@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias, TypeGuard
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -14,17 +14,25 @@ from ._types import Array, Path, Picture
 from .errors import ImageError, InputError, MissingFileError
 from .images import is_picture
 
-Faces: TypeAlias = Picture | Iterable["Picture | Entry"]
+Faces: TypeAlias = Picture | Iterable[Picture | tuple[Picture, str | None]]
 
 _LIST_SUFFIXES = {".txt", ".csv", ".tsv", ".lst", ".list"}
 # Anything else in a folder is taken for a picture, so that a damaged one is reported: names
 # such as `subject01.happy` say nothing about what a file holds.
-_OTHER_SUFFIXES = _LIST_SUFFIXES | set(
-    ".md .rst .html .htm .pdf .doc .docx .xls .xlsx .rtf .json .jsonl .xml .yaml .yml .toml .ini "
-    ".db .log .info .xmp .aae .lnk .url .npz .npy .mat .lock .py .sh .bat .zip .gz .tar .7z "
-    ".mp4 .mov .avi .mkv .m4v .3gp .mp3 .wav".split()
+_OTHER_SUFFIXES = re.compile(
+    r"\.(txt|[ct]sv|lst|list|md|rst|html?|pdf|docx?|xlsx?|rtf|jsonl?|xml|ya?ml|toml|ini|db|log|info"
+    r"|xmp|aae|lnk|url|np[yz]|mat|lock|py|sh|bat|zip|gz|tar|7z|mp[34]|mov|avi|mkv|m4v|3gp|wav)"
 )
-_OTHER_STEMS = {"readme", "license", "licence", "copying", "makefile", "__macosx", "@eadir", "icon\r"}
+_OTHER_STEMS = {
+    "readme",
+    "license",
+    "licence",
+    "copying",
+    "makefile",
+    "__macosx",
+    "@eadir",
+    "icon\r",
+}
 _PATH_HEADINGS = {"path", "file", "filename", "filepath", "image", "picture", "photo", "imagepath"}
 
 
@@ -41,7 +49,9 @@ def gather(faces: Faces, names: Iterable[str] | None = None) -> list[Entry]:
         entries = list(_expand(faces))
     elif isinstance(faces, np.ndarray):
         if faces.dtype.kind not in "OU" and faces.ndim not in (3, 4):
-            raise ImageError(f"a stack of faces has the shape (n, height, width), not {faces.shape}")
+            raise ImageError(
+                f"a stack of faces has the shape (n, height, width), not {faces.shape}"
+            )
         entries = [entry for item in faces for entry in _expand(item)]
     elif isinstance(faces, Iterable):
         entries = [entry for item in faces for entry in _expand(item)]
@@ -53,6 +63,15 @@ def gather(faces: Faces, names: Iterable[str] | None = None) -> list[Entry]:
     if len(labels) != len(entries):
         raise InputError(f"there are {len(labels)} names for {len(entries)} pictures")
     return [Entry(entry.picture, label) for entry, label in zip(entries, labels, strict=True)]
+
+
+def list_photos(photos: Path | Iterable[Picture]) -> Iterator[Picture]:
+    """The pictures in `photos`, one by one as they are needed, with folders and lists opened."""
+    is_one = isinstance(photos, str | os.PathLike) or is_picture(photos)
+    items: Any = [photos] if is_one else photos
+    for item in items:
+        for entry in _expand(item):
+            yield entry.picture
 
 
 def person_numbers(entries: Sequence[Entry]) -> Array:
@@ -74,11 +93,15 @@ def pictures_in(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
     for name in sorted(os.listdir(folder)):
         path = os.path.join(folder, name)
         stem, suffix = os.path.splitext(name.lower())
-        if name.startswith((".", "~$")) or stem in _OTHER_STEMS and not _is_picture_suffix(suffix):
+        if name.startswith((".", "~$")) or (
+            stem in _OTHER_STEMS and not _is_picture_suffix(suffix)
+        ):
             continue
         if os.path.isdir(path):
             yield from pictures_in(path, (*parents, real))
-        elif suffix not in _OTHER_SUFFIXES and (os.path.isfile(path) or not os.path.exists(path)):
+        elif not _OTHER_SUFFIXES.fullmatch(suffix) and (
+            os.path.isfile(path) or not os.path.exists(path)
+        ):
             yield path
 
 
@@ -120,7 +143,12 @@ def locate(written: str, listing: Path) -> str | None:
 
 def is_stack(faces: object) -> TypeGuard[Array]:
     """Whether `faces` is a non-empty (n, h, w) array of grey pictures."""
-    return isinstance(faces, np.ndarray) and faces.ndim == 3 and faces.size > 0 and not is_picture(faces)
+    return (
+        isinstance(faces, np.ndarray)
+        and faces.ndim == 3
+        and faces.size > 0
+        and not is_picture(faces)
+    )
 
 
 def clean_name(name: object) -> str:
@@ -152,9 +180,11 @@ def _stem(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-def _expand(item: Picture | Entry) -> Iterator[Entry]:
+def _expand(item: Any) -> Iterator[Entry]:
     if isinstance(item, Entry):
         yield item
+    elif isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], str):
+        yield Entry(*item)
     elif not isinstance(item, str | os.PathLike):
         yield Entry(item)
     elif os.path.isdir(path := os.fsdecode(item)):

@@ -138,7 +138,7 @@ class FaceSpace:
             pca.total_variance,
             bool(stretch),
             aspect,
-            *(calibrate(rows, gains, people, pca) or (None, None)),
+            *(calibrate(rows, gains, people, pca, cls.normal_scale) or (None, None)),
         )
 
     def project(self, face: Picture) -> Array:
@@ -158,7 +158,9 @@ class FaceSpace:
             )
         if not np.isfinite(weights).all():
             raise InputError("the coefficients hold NaN or infinite values")
-        return np.asarray(self.mean + np.tensordot(weights, self.eigenfaces[: weights.shape[-1]], 1))
+        return np.asarray(
+            self.mean + np.tensordot(weights, self.eigenfaces[: weights.shape[-1]], 1)
+        )
 
     def morph(self, a: Picture, b: Picture, amount: float) -> Array:
         """The face that far from `a` (0) to `b` (1). Beyond those it exaggerates."""
@@ -235,8 +237,13 @@ class FaceSpace:
             yield np.asarray(total / count)
 
     def usual_distances(self, probes: Array, gallery: Gallery) -> Array:
-        """For each probe, the distance of unrelated codes, in which `impostors` is measured."""
+        """For each probe, the distance of unrelated codes."""
         return np.asarray(np.square(probes).mean(axis=1) + gallery.energy + 1e-30)
+
+    @staticmethod
+    def normal_scale(relative: Array) -> Array:
+        """Distances over the usual distance, on a scale where impostors' are about normal."""
+        return np.asarray(np.cbrt(relative))  # as for any sum of squares
 
     def save(self, path: Path) -> None:
         """Write the space to an .npz file, atomically."""

@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 import numpy as np
@@ -58,6 +58,9 @@ class Archive:
     def integers(self, name: str, *shape: int | None) -> Array:
         return self._get(name, "iub", shape).astype(np.int64)
 
+    def raw(self, name: str) -> bytes:
+        return self._get(name, "u", (None,)).tobytes()
+
     def text(self, name: str) -> str:
         return str(self._get(name, "U", ()))
 
@@ -68,7 +71,9 @@ class Archive:
         if (
             array.dtype.kind not in kinds
             or array.ndim != len(shape)
-            or any(wanted not in (None, got) for wanted, got in zip(shape, array.shape, strict=True))
+            or any(
+                wanted not in (None, got) for wanted, got in zip(shape, array.shape, strict=True)
+            )
         ):
             raise ValueError(f"'{name}' has type {array.dtype} and shape {array.shape}")
         return array
@@ -114,7 +119,7 @@ def read_model(path: Path, *kinds: str) -> Iterator[Archive]:
         raise ModelError(f"{name}: {cause}") from error
     try:
         yield Archive(kind, arrays)
-    except ValueError as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         raise ModelError(f"{name}: damaged {kind} ({error})") from error
 
 
@@ -140,6 +145,28 @@ def kind_of(path: Path) -> str | None:
             return _kind(file)
     except (OSError, ValueError, zipfile.BadZipFile):
         return None
+
+
+class Inputs:
+    """The files that a command reads, under whatever names, which it must not write."""
+
+    def __init__(self, paths: Iterable[object]) -> None:
+        self._files = {_identity(path) for path in paths if isinstance(path, str | os.PathLike)}
+
+    def check_output(self, path: Path) -> None:
+        check_replaceable(path)
+        if os.path.exists(path) and _identity(path) in self._files:
+            raise InputError(
+                f"{os.fsdecode(path)}: refusing to overwrite an input; choose another name"
+            )
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def check_replaceable(path: Path, is_userbase: bool = False) -> None:

@@ -9,9 +9,7 @@ def printable(text: str) -> str:
     """Text with its control characters escaped, so that it cannot steer a terminal or a page."""
     if text.isprintable():
         return text
-    return "".join(
-        ascii(letter)[1:-1] if _steers(letter) else letter for letter in text
-    )
+    return "".join(ascii(letter)[1:-1] if _steers(letter) else letter for letter in text)
 
 
 def _steers(letter: str) -> bool:

@@ -1,11 +1,127 @@
-"""temp"""
+"""Turns a false-accept rate into a distance.
+
+No fixed distance suits every camera, room and face: a probe may be near to everybody, or far.
+But all the enrolled people except at most one are impostors for it, so its distances to the
+others show what chance looks like. The space's calibration stands in while they are few.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
+
 import numpy as np
+
+from . import storage
+from ._types import Array
+from .errors import InputError, check_limit
+
+VERIFY_RATE = 0.01
+RECOGNIZE_RATE = 0.05
+COHORT = 1000  # other people enough to show what chance looks like
+
+_PRIOR_FOR_SPREAD = 5  # other people whose spread the calibration's is worth
+_GENUINE = 3  # deviations below the median at which another person is probably the probe's own
+_PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
+_SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
+_MOST_SKEW = 0.3
+_TAIL = 0.002
+_MARGIN = 0.7  # of the rate for "anybody": so far out in the tail, it is only roughly known
+
+
 class Impostors(NamedTuple):
+    """Where impostors' pictures fall, on a space's scale that makes them about normal."""
+
     location: float
     spread: float
+    skew: float = 0.0
+    worth: float = 1.5  # other people: how far `location` can be trusted in another room
+
     @classmethod
-    def from_archive(cls, a): return None
-def impostors_among(c):
-    global LAST; LAST = c
-    return None
+    def from_archive(cls, archive: storage.Archive) -> Impostors | None:
+        if "impostors" not in archive:
+            return None
+        impostors = cls(*archive.floats("impostors", 4, dtype=float).tolist())
+        if min(impostors.spread, impostors.worth) <= 0:
+            raise ValueError("the impostors' spread or worth is not above zero")
+        return impostors
+
+    @classmethod
+    def among(cls, comparisons: Iterable[Array]) -> Impostors | None:
+        """From (probes, pictures) tables of scaled distances, with NaN for the same person."""
+        middles, rows = [], []
+        for table in comparisons:
+            if values := [own for row in table if len(own := row[~np.isnan(row)])]:
+                middles.append(np.median(np.concatenate(values)))
+                rows += [own for own in values if len(own) > 1]
+        if not rows:
+            return None
+        deviations = np.concatenate([(r - r.mean()) / math.sqrt(1 - 1 / len(r)) for r in rows])
+        # Quantiles, because unnamed pictures of one person pass for impostors here.
+        low, middle, high = np.quantile(deviations, [0.05, 0.5, 0.95]).tolist()
+        spread = max((high - low) / 3.29, 1e-3)
+        skew = _SKEW_TRUST * (low + high - 2 * middle) / (0.9 * spread)
+        return cls(float(np.mean(middles)), spread, min(max(skew, -_MOST_SKEW), _MOST_SKEW))
+
+    def limit(self, others: Array, their_pictures: Array, pictures: int, rate: float) -> float:
+        """The scaled distance within which an impostor comes to one person at that rate.
+
+        `others` are the probe's scaled distances to other people. Each person's is that of
+        their nearest picture, so it is corrected for how many they have.
+        """
+        others = np.sort(others + self._luck(their_pictures))
+        if len(others) > 2 and (
+            others[0] < others[len(others) // 2] - _GENUINE * self._spread(others[1:])
+        ):
+            others = others[1:]
+        weight = len(others) + self.worth
+        mean = (float(others.sum()) + self.worth * self.location) / weight
+        spread = self._spread(others) * math.sqrt(1 + 1 / weight)
+        return mean - float(self._luck(pictures)) + spread * _quantile(rate, self.skew)
+
+    def _spread(self, others: Array) -> float:
+        count = max(len(others), 1)
+        squares = float(np.square(others - others.sum() / count).sum())
+        prior = _PRIOR_FOR_SPREAD * self.spread**2
+        return math.sqrt((squares + prior) / (count - 1 + _PRIOR_FOR_SPREAD))
+
+    def _luck(self, pictures: Array | int) -> Array:
+        """How much nearer the best of that many pictures is by chance."""
+        logs = np.log(pictures)
+        return np.asarray(_PICTURE_GAIN * self.spread * logs / np.sqrt(1 + 0.55 * logs))
+
+
+@functools.lru_cache(64)
+def _quantile(rate: float, skew: float) -> float:
+    """The normal quantile, corrected to first order for skew and for look-alikes' heavy tail."""
+    from statistics import NormalDist
+
+    z = NormalDist().inv_cdf(min(max(rate, 1e-300), 1 - 1e-16))
+    return z + _TAIL * z**3 + skew * (min(z * z, 9) - 1) / 6
+
+
+class Strictness(NamedTuple):
+    """A user's own limit on the distance, or else the false-accept rate that sets one."""
+
+    max_distance: float | None
+    rate: float
+
+    @classmethod
+    def checked(cls, max_distance: float | None, rate: float | None, default: float) -> Strictness:
+        if max_distance is not None and rate is not None:
+            raise InputError("give a maximum distance or a false-accept rate, not both")
+        return cls(
+            check_limit("max_distance", max_distance), check_rate(default if rate is None else rate)
+        )
+
+    def rate_for_each(self, people: int) -> float:
+        """The rate at which to test each of that many people, any of whom lets a stranger in."""
+        return self.rate if people == 1 else float(1 - (1 - _MARGIN * self.rate) ** (1 / people))
+
+
+def check_rate(rate: float) -> float:
+    if not 0 < rate < 1:
+        raise InputError(f"a false-accept rate is between 0 and 1, such as 0.01, not {rate}")
+    return rate

@@ -1,13 +1,16 @@
 """Shows where in a photo the face map is good."""
 
+from typing import Any
+
 import numpy as np
 from PIL import Image
 
 from ._types import Array, Picture, Size
 from .detector import Detector, build_levels
 from .images import load_grey, resize, to_bytes
-from .pyramid import scaled_size, smallest_face
+from .pyramid import scaled_size
 from .search import Search
+from .space import FaceSpace
 from .textbook import TextbookDetector
 
 _RAMP = np.array([(0, 0, 40), (110, 20, 110), (220, 60, 50), (250, 160, 10), (255, 255, 190)])
@@ -15,9 +18,17 @@ _PHOTO_SHARE = 0.3
 _LARGEST_GRID = 1024
 
 
-def heatmap(photo: Picture, search: Search | None = None) -> Image.Image:
-    """The photo, glowing where a window centred there looks like a face, at any scale."""
-    search = search or Search()
+def heatmap(
+    photo: Picture, space: FaceSpace | Detector | None = None, **options: Any
+) -> Image.Image:
+    """The photo, glowing where a window centred there looks like a face, at any scale.
+
+    The options are those of `find_faces`.
+    """
+    return draw_heatmap(photo, Search(space, 1, **options))
+
+
+def draw_heatmap(photo: Picture, search: Search) -> Image.Image:
     grey = load_grey(photo)
     size = grey.shape[1], grey.shape[0]
     if isinstance(search.detector, Detector):
@@ -53,7 +64,7 @@ def _learned_heat(grey: Array, size: Size, detector: Detector, min_size: float |
     strengths = np.concatenate(
         [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), detector.scores(judged)]
     )
-    grid = scaled_size(size, 3 / smallest_face(size, min_size))
+    grid = scaled_size(size, 3 / photo.min_size)
     heat = np.zeros(grid[::-1], np.float32)
     faces = np.concatenate([swept, judged])
     cells = (faces[:, 1:3] * np.divide(grid, size)).astype(int).clip(0, np.subtract(grid, 1))

@@ -1,0 +1,143 @@
+"""Recognition and verification beside OpenCV's recognizers, and the calibrated thresholds."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import eigenfaces as ef
+from eigenfaces._types import Array
+from eigenfaces.evaluation.verification import ErrorCurve
+from eigenfaces.images import load_grey
+from eigenfaces.sources import Entry, gather, person_numbers
+from eigenfaces.spaces import train_space
+
+from .harness import heading, row
+from .inputs import DATA
+
+
+def splits() -> dict[str, tuple[list[Entry], list[Entry]]]:
+    orl = gather(DATA / "orl")
+    pairs = {
+        f"ORL {label}": tuple(
+            [e for e in orl if (int(Path(e.picture).stem) <= last) == first]
+            for first in (True, False)
+        )
+        for label, last in (("1 → 2..10", 1), ("1..5 → 6..10", 5))
+    }
+    for name, gallery, probes in (
+        ("class", "neutral", "interesting"),
+        ("fei", "neutral", "smiling"),
+        ("yale-b", "frontal", "lit"),
+    ):
+        pairs[f"{name} {gallery} → {probes}"] = (
+            gather(DATA / name / gallery),
+            gather(DATA / name / probes),
+        )
+    return pairs
+
+
+def opencv_distances(kind: str, gallery: Sequence[Entry], probes: Sequence[Entry]) -> Array:
+    """(probes, people), at 92×112."""
+    known, unseen = (
+        [cv2.resize(load_grey(e.picture), (92, 112), interpolation=cv2.INTER_AREA) for e in entries]
+        for entries in (gallery, probes)
+    )
+    people = person_numbers(gallery)
+    recognizer = getattr(cv2.face, f"{kind}FaceRecognizer_create")()
+    recognizer.train(known, people)
+    distances = np.full((len(probes), people.max() + 1), np.inf)
+    for face, own in zip(unseen, distances, strict=True):
+        collector = cv2.face.StandardCollector_create()
+        recognizer.predict_collect(face, collector)
+        for person, distance in collector.getResults():
+            own[person] = min(own[person], distance)
+    return distances
+
+
+def beside_opencv() -> None:
+    heading(
+        "Gallery → probes",
+        "Best OpenCV",
+        "Pixels",
+        "Gradients",
+        "Bundled",
+        "Rejected at 1%: LBPH",
+        "Gradients",
+    )
+    for name, (gallery, probes) in splits().items():
+        truth = person_numbers([*gallery, *probes])[len(gallery) :]
+        kinds = ["Eigen", "LBPH"] + ["Fisher"] * (len(gallery) > truth.max() + 1)
+        theirs = {kind: opencv_distances(kind, gallery, probes) for kind in kinds}
+        errors = [min((distances.argmin(axis=1) != truth).mean() for distances in theirs.values())]
+        for options in (
+            {},
+            {"features": "gradients"},
+            {"space": ef.GradientSpace.bundled(), "cropped": True},
+        ):
+            (result,) = ef.evaluate_recognition(gallery, probes, **options)
+            errors.append(1 - result["correct"] / result["total"])
+        genuine = truth[:, None] == np.arange(theirs["LBPH"].shape[1])
+        lbph = ErrorCurve(theirs["LBPH"][genuine], theirs["LBPH"][~genuine]).summary([], 0.01)
+        (ours,) = ef.evaluate_verification(gallery, probes, features="gradients")
+        errors += [result["wanted"]["false_reject_rate"] for result in (lbph, ours)]
+        row(name, *(f"{error:.1%}" for error in errors))
+
+
+def default_verdicts(
+    users: ef.Userbase, known: Sequence[Entry], strangers: Sequence[Entry]
+) -> list[str]:
+    """Impostors verified, strangers recognized, and genuine claims refused."""
+    random = np.random.default_rng(0)
+    claims = zip(
+        random.integers(len(strangers), size=2000), random.choice(users.names, 2000), strict=True
+    )
+    rates = [
+        [bool(users.verify(strangers[i].picture, name, cropped=True)) for i, name in claims],
+        [bool(found[0]) for found in users.recognize_batch(strangers, cropped=True)],
+        [not users.verify(*entry, cropped=True) for entry in known],
+    ]
+    return [f"{np.mean(rate):.1%}" for rate in rates]
+
+
+def thresholds(lfw: Path) -> None:
+    """A third of the people train the space, a third are enrolled, and a third are strangers."""
+    heading("Set", "Space", "Enrolled", "Impostors verified", "Strangers named", "Genuine refused")
+    sets = {
+        "ORL": gather(DATA / "orl"),
+        "FEI": gather([DATA / "fei/neutral", DATA / "fei/smiling"]),
+        "LFW": gather(lfw),
+    }
+    for name, entries in sets.items():
+        pictures: dict[str | None, list[Entry]] = {}
+        for entry in entries:
+            pictures.setdefault(entry.name, []).append(entry)
+        trained, members, others = (list(pictures.values())[i::3][:1000] for i in range(3))
+        strangers = [entry for own in others for entry in own[1:10]][:600]
+        for kind in ["pixels", "gradients"] + ["bundled"] * (name != "LFW"):
+            space = (
+                None
+                if kind == "bundled"
+                else train_space([e for own in trained for e in own[:10]], kind)
+            )
+            users = ef.Userbase(space)
+            users.enroll_batch([own[0] for own in members], cropped=True)
+            known = [entry for own in members for entry in own[1:10]][:300]
+            row(name, kind, len(users), *default_verdicts(users, known, strangers))
+
+
+def run(folder: Path) -> None:
+    beside_opencv()
+    print()
+    with zipfile.ZipFile(DATA / "lfw.zip") as archive:
+        archive.extractall(folder)
+    thresholds(folder / "lfw")
+    print()
+    heading("LFW pairs, each fold unseen", "Accuracy", "Equal error rate")
+    for features in ("pixels", "gradients"):
+        (result,) = ef.evaluate_verification(
+            folder / "lfw", pairs=folder / "lfw/pairs.txt", features=features
+        )
+        row(features, f"{result['accuracy']:.1%}", f"{result['equal_error_rate']:.1%}")

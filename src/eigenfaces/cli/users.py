@@ -1,0 +1,111 @@
+"""The commands that keep and consult a userbase."""
+
+import os
+from argparse import Namespace
+
+from .. import storage
+from .._types import Picture
+from ..batch import map_photos
+from ..errors import InputError, check_count
+from ..progress import track
+from ..sources import gather
+from ..spaces import load_space, same_space
+from ..text import UNKNOWN, shown_name
+from ..thresholds import RECOGNIZE_RATE, Strictness
+from ..userbase import Match, Userbase
+from . import console
+
+
+def enroll(options: Namespace) -> None:
+    storage.check_replaceable(options.users, is_userbase=True)
+    entries = gather(options.faces)
+    space = load_space(options.space) if options.space else None
+    if os.path.exists(options.users):
+        own = Userbase.load(options.users).space
+        if space is not None and not same_space(space, own):
+            raise InputError(
+                f"{options.users} was made with another space than {options.space}: "
+                "leave out --space, or start a new userbase"
+            )
+        space = own
+    # The slow part is done before taking the lock, so that others need not wait for it.
+    newcomers = Userbase(space)
+    names = None if options.name is None else [options.name] * len(entries)
+    newcomers.enroll_batch(entries, names, options.cropped)
+    with Userbase.editing(options.users, Userbase(newcomers.space)) as users:
+        users.merge(newcomers)
+    for name, count in newcomers.picture_counts.items():
+        line = f"enrolled {shown_name(name)}: {console.counted(count, 'picture')}"
+        console.result(options, {"name": name, "pictures": count}, line)
+
+
+def remove(options: Namespace) -> None:
+    with Userbase.editing(options.users) as users:
+        users.remove(options.name)
+    console.result(options, {"removed": options.name}, f"removed {shown_name(options.name)}")
+
+
+def rename(options: Namespace) -> None:
+    with Userbase.editing(options.users) as users:
+        users.rename(options.old, options.new)
+    line = f"renamed {shown_name(options.old)} to {shown_name(options.new)}"
+    console.result(options, {"old": options.old, "new": options.new}, line)
+
+
+def recognize(options: Namespace) -> int:
+    users = Userbase.load(options.users)
+    check_count("--top", options.top)
+    Strictness.checked(options.max_distance, options.false_accept_rate, RECOGNIZE_RATE)
+    if not len(users):
+        raise InputError(f"{options.users}: nobody is enrolled")
+
+    def nearest(image: Picture) -> list[Match]:
+        return users.recognize(
+            image,
+            options.top,
+            options.max_distance,
+            false_accept_rate=options.false_accept_rate,
+            cropped=options.cropped,
+        )
+
+    status = console.DONE
+    images = [entry.picture for entry in gather(options.images)]
+    for image, matches, error in track(map_photos(nearest, images), "faces", len(images)):
+        if error:
+            console.complain(error)
+            status = console.FAILED
+        else:
+            data = {"image": image, "matches": [match._asdict() for match in matches]}
+            console.result(options, data, *_ranking(str(image), matches))
+    return status
+
+
+def verify(options: Namespace) -> int:
+    match = Userbase.load(options.users).verify(
+        options.image,
+        options.name,
+        options.max_distance,
+        false_accept_rate=options.false_accept_rate,
+        cropped=options.cropped,
+    )
+    console.result(
+        options,
+        {"image": options.image, **match._asdict()},
+        f"{options.image}: {'verified' if match else 'not verified'} as {shown_name(match.name)} "
+        f"(distance {match.distance:.6g})",
+    )
+    return console.DONE if match else console.NO
+
+
+def _ranking(image: str, matches: list[Match]) -> list[str]:
+    name, distance = shown_name(matches[0].name), f"distance {matches[0].distance:.6g}"
+    if matches[0].accepted is None:
+        first = f"nearest is {name} ({distance}; give --max-distance for a verdict)"
+    elif matches[0]:
+        first = f"{name} ({distance})"
+    else:
+        first = f"{UNKNOWN} (nearest is {name}, {distance})"
+    return [f"{image}: {first}"] + [
+        f"  {rank}. {shown_name(match.name)} (distance {match.distance:.6g})"
+        for rank, match in enumerate(matches[1:], 2)
+    ]

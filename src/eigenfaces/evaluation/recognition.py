@@ -1,0 +1,107 @@
+"""How often the nearest person is the right one."""
+
+from __future__ import annotations
+
+import collections
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Path, Size
+from ..sources import Entry, Faces
+from ..spaces import Space
+from .trials import Counts, Row, Trainer, check_report, files_of, label_of, make_splits
+
+
+class Mistake(NamedTuple):
+    probe: Entry
+    nearest: Entry
+    right: Entry  # the nearest of the right person's pictures
+    rank: int
+
+
+def evaluate_recognition(
+    gallery: Faces,
+    probes: Faces | None = None,
+    n_components: Counts = None,
+    *,
+    space: Space | None = None,
+    features: str = "pixels",
+    size: Size | None = None,
+    stretch: bool = True,
+    cropped: bool = False,
+    folds: int = 5,
+    seed: int = 0,
+    report: Path | None = None,
+) -> list[Row]:
+    """Train on a gallery, enroll it, and recognize the probes.
+
+    Parameters
+    ----------
+    gallery, probes : folder, list file, or iterable of files or (picture, name) pairs
+        Without probes, the gallery is cross-validated: `folds` times, some of each person's
+        pictures, drawn with `seed`, are kept out of both training and enrolment.
+    n_components : int or iterable of int, optional
+        One decomposition serves them all.
+    space : FaceSpace or GradientSpace, optional
+        Use this space, such as `GradientSpace.bundled()`, and train none.
+    features, size, stretch
+        How to train, as for `eigenfaces train`.
+    report : path, optional
+        Write an HTML page too. Needs the `report` extra.
+
+    Returns
+    -------
+    list of dict
+        For each number of components: `components`, `correct`, `total`, `cumulative` (how many
+        are right within 1, 2, ... names) and `mistakes` (`image`, `name`, `predicted`, `rank`).
+    """
+    trainer = Trainer(n_components, space, features, size, stretch, cropped)
+    splits = make_splits(gallery, probes, folds, seed)
+    check_report(report, files_of(splits, gallery, probes))
+    mistakes: dict[int, list[Mistake]] = collections.defaultdict(list)
+    people = 0
+    for part in trainer.comparisons(splits):
+        people = part.to_people.shape[1]
+        wrong = np.flatnonzero(part.to_people.argmin(axis=1) != part.truth)
+        truth, distances = part.truth[wrong, None], part.to_people[wrong]
+        own = np.take_along_axis(distances, truth, axis=1)
+        # As in `recognize`, a tie goes to whoever was enrolled first.
+        ahead = (distances < own) | ((distances == own) & (np.arange(people) < truth))
+        pictures = part.to_pictures[wrong]
+        nearest, right = (
+            np.where(part.owners == person, pictures, np.inf).argmin(axis=1).tolist()
+            for person in (distances.argmin(axis=1)[:, None], truth)
+        )
+        mistakes[part.row] += [
+            Mistake(part.probes[i], part.gallery[near], part.gallery[own], rank + 1)
+            for i, near, own, rank in zip(
+                wrong.tolist(), nearest, right, ahead.sum(axis=1).tolist(), strict=True
+            )
+        ]
+
+    tested = [entry for split in splits for entry in split.probes]
+    listed = splits[0].probes if probes is not None else tested
+    labels = {id(entry): label_of(entry, number) for number, entry in enumerate(listed)}
+    rows = []
+    for row, count in enumerate(trainer.components()):
+        ranks = np.bincount([miss.rank - 1 for miss in mistakes[row]], minlength=people)
+        correct = len(tested) - len(mistakes[row])
+        misses = [
+            {"image": labels[id(probe)], "name": probe.name, "predicted": near.name, "rank": rank}
+            for probe, near, _, rank in mistakes[row]
+        ]
+        rows.append(
+            {
+                "components": count,
+                "correct": correct,
+                "total": len(tested),
+                "cumulative": (correct + ranks.cumsum()).tolist(),
+                "mistakes": misses,
+            }
+        )
+    if report is not None:
+        from .reports import recognition_page
+
+        recognition_page(rows, mistakes, trainer.first_space, tested).save(report)
+    return rows

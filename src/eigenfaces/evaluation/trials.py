@@ -1,0 +1,170 @@
+"""What recognition and verification share: splitting faces, training, and sweeping k."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import storage
+from .._types import Array, Path, Size
+from ..errors import InputError, check_count, import_extra
+from ..gallery import Gallery
+from ..progress import track
+from ..sources import Entry, Faces, clean_name, gather, person_numbers, same_spelling
+from ..spaces import Space, prepare_faces, probes_at_once, train_space
+
+Counts: TypeAlias = int | Iterable[int] | None
+Row: TypeAlias = dict[str, Any]
+
+
+class Split(NamedTuple):
+    gallery: list[Entry]
+    probes: list[Entry]
+
+
+class Comparison(NamedTuple):
+    """Some probes against a whole gallery, with one number of components."""
+
+    row: int  # which of the numbers
+    probes: list[Entry]
+    gallery: list[Entry]
+    owners: Array  # of the gallery's pictures
+    truth: Array  # each probe's person
+    to_pictures: Array  # (probes, pictures) distances
+    to_people: Array  # (probes, people)
+
+
+def listed_counts(counts: Counts) -> list[int]:
+    """The numbers of components asked for, in that order, each once."""
+    if counts is None:
+        return []
+    wanted = counts if isinstance(counts, Iterable) else [counts]
+    return list(dict.fromkeys(check_count("the number of components", k) for k in wanted))
+
+
+def check_report(report: Path | None, inputs: Iterable[object]) -> None:
+    """Fail now, not after the experiment, if its page cannot be written."""
+    if report is not None:
+        import_extra("matplotlib", "report", "a report")
+        storage.Inputs(inputs).check_output(report)
+
+
+def label_of(entry: Entry, number: int) -> str | int:
+    """A picture's path; or, for one in memory, its place among the probes or the gallery."""
+    return os.fsdecode(entry.picture) if isinstance(entry.picture, str | os.PathLike) else number
+
+
+def make_splits(gallery: Faces, probes: Faces | None, folds: int, seed: int) -> list[Split]:
+    """The one split given, or those of cross-validation within each person's pictures."""
+    enrolled = _named(gallery, "gallery")
+    if probes is not None:
+        tested = _named(probes, "probes")
+        known = {same_spelling(str(entry.name)) for entry in enrolled}
+        missing = sorted({same_spelling(str(entry.name)) for entry in tested} - known)
+        if missing:
+            raise InputError(
+                f"the gallery has no picture of {', '.join(map(repr, missing[:5]))}"
+                f"{f' and {len(missing) - 5} more' if len(missing) > 5 else ''}: add one, or leave "
+                "those probes out (names come from labels, else sub-folders, else file names)"
+            )
+        return [Split(enrolled, tested)]
+    if check_count("folds", folds) < 2 or seed < 0:
+        raise InputError(f"give at least 2 folds and a seed from 0, not {folds} and {seed}")
+    people = person_numbers(enrolled)
+    shuffled = np.random.default_rng(seed).permutation(len(people))
+    by_person = shuffled[people[shuffled].argsort(kind="stable")]
+    testable = by_person[np.bincount(people)[people[by_person]] > 1]
+    if not len(testable):
+        raise InputError(
+            "nobody has two pictures, so there is nothing to cross-validate: give probes too, "
+            "or a sub-folder for each person"
+        )
+    fold_of = np.full(len(people), -1)
+    fold_of[testable] = np.arange(len(testable)) % folds
+    return [
+        Split(
+            [entry for entry, own in zip(enrolled, fold_of, strict=True) if own != fold],
+            [entry for entry, own in zip(enrolled, fold_of, strict=True) if own == fold],
+        )
+        for fold in range(min(folds, len(testable)))
+    ]
+
+
+def files_of(splits: Sequence[Split], *others: object) -> list[object]:
+    return [*others, *(e.picture for split in splits for e in (*split.gallery, *split.probes))]
+
+
+class Trainer:
+    """Supplies the space for each split: the given one, or one trained as `train` does."""
+
+    def __init__(
+        self,
+        counts: Counts,
+        space: Space | None,
+        features: str,
+        size: Size | None,
+        stretch: bool,
+        cropped: bool,
+    ) -> None:
+        if space is not None and (features, size, stretch) != ("pixels", None, True):
+            raise InputError("features, size and stretch are for training; a space was given")
+        self.counts = listed_counts(counts)
+        self.first_space: Space | None = None
+        self._space, self._features, self._size, self._stretch = space, features, size, stretch
+        self._cropped = cropped
+        self._defaults: list[int] = []
+
+    def space_for(self, faces: Sequence[Entry]) -> Space:
+        most = max(self.counts, default=None)
+        space = self._space or train_space(faces, self._features, most, self._size, self._stretch)
+        self._defaults.append(space.checked_count(most))
+        self.first_space = self.first_space or space
+        return space
+
+    def components(self) -> list[int]:
+        """Each row's number of components. The default may differ by split: this is its median."""
+        return self.counts or [sorted(self._defaults)[len(self._defaults) // 2]]
+
+    def stacks(self, space: Space, entries: Sequence[Entry]) -> Iterator[Array]:
+        return prepare_faces(space, entries, self._cropped)
+
+    def sweep(self, space: Space, probes: Array, gallery: Gallery) -> Iterator[tuple[int, Array]]:
+        """Each row's number, with its distances from the probes to the pictures."""
+        counts = self.counts or [space.n_components]
+        rows = sorted(range(len(counts)), key=counts.__getitem__)
+        return zip(rows, space.compare_by_count(probes, gallery, sorted(counts)), strict=True)
+
+    def comparisons(self, splits: Sequence[Split]) -> Iterator[Comparison]:
+        for enrolled, tested in track(splits, "folds"):
+            space = self.space_for(enrolled)
+            owners, truth = np.split(person_numbers([*enrolled, *tested]), [len(enrolled)])
+            codes = np.concatenate([space.encode(stack) for stack in self.stacks(space, enrolled)])
+            gallery, done = Gallery(codes, owners), 0
+            step = probes_at_once(space, len(gallery))
+            for stack in self.stacks(space, tested):
+                for start in range(0, len(stack), step):
+                    probes = space.encode_probes(stack[start : start + step])
+                    part = slice(done, done + len(probes))
+                    done += len(probes)
+                    for row, distances in self.sweep(space, probes, gallery):
+                        yield Comparison(
+                            row,
+                            tested[part],
+                            enrolled,
+                            owners,
+                            truth[part],
+                            distances,
+                            gallery.nearest_of_each(distances),
+                        )
+
+
+def _named(faces: Faces, role: str) -> list[Entry]:
+    entries = gather(faces)
+    if not entries:
+        raise InputError(f"there are no pictures in the {role}; give a folder or a list file")
+    if any(entry.name is None for entry in entries):
+        raise InputError(f"the {role} must have names: give (picture, name) pairs, or files")
+    return [Entry(entry.picture, clean_name(entry.name)) for entry in entries]

@@ -1,0 +1,196 @@
+"""How often impostors are accepted, and the right people turned away."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .._types import Array, Path, Size
+from ..errors import InputError, check_limit
+from ..gallery import Gallery
+from ..progress import track
+from ..sources import Faces
+from ..spaces import Space
+from ..thresholds import VERIFY_RATE, check_rate
+from .pairs import Pair, read_pairs
+from .trials import Counts, Row, Trainer, check_report, files_of, make_splits
+
+
+def evaluate_verification(
+    gallery: Faces,
+    probes: Faces | None = None,
+    n_components: Counts = None,
+    *,
+    pairs: Path | None = None,
+    thresholds: Iterable[float] = (),
+    false_accept_rate: float = VERIFY_RATE,
+    space: Space | None = None,
+    features: str = "pixels",
+    size: Size | None = None,
+    stretch: bool = True,
+    cropped: bool = False,
+    folds: int = 5,
+    seed: int = 0,
+    report: Path | None = None,
+) -> list[Row]:
+    """Let every probe claim to be every person of the gallery. A distance passes at or below a
+    threshold.
+
+    Parameters
+    ----------
+    pairs : path, optional
+        Compare the pairs of an LFW-style file instead; `gallery` is then their folder. Each fold's
+        space is trained on the other folds, without this fold's people.
+    thresholds : iterable of float
+        Distances at which to count the mistakes.
+    false_accept_rate : float
+        The rate to find a threshold for.
+
+    The others are as for `evaluate_recognition`.
+
+    Returns
+    -------
+    list of dict
+        For each number of components: `components`, the numbers of `genuine` and `impostor`
+        claims, `equal_error_rate`, `equal_error_threshold`, `thresholds` and `wanted` (each with
+        `threshold`, `false_accepts`, `false_rejects` and their rates) and the whole `curve`. With
+        pairs, also `accuracy`, with each fold's threshold chosen on the others.
+    """
+    trainer = Trainer(n_components, space, features, size, stretch, cropped)
+    limits = [float(check_limit("a threshold", limit) or 0) for limit in thresholds]
+    check_rate(false_accept_rate)
+    if pairs is None:
+        splits = make_splits(gallery, probes, folds, seed)
+        check_report(report, files_of(splits, gallery, probes))
+        distances = collections.defaultdict(list)
+        claims = []
+        for part in trainer.comparisons(splits):
+            distances[part.row].append(part.to_people.ravel())
+            if part.row == 0:
+                claims.append((part.truth[:, None] == np.arange(part.to_people.shape[1])).ravel())
+        is_genuine = np.concatenate(claims)
+        table = [np.concatenate(distances.pop(row)) for row in range(len(distances))]
+        samples = splits[0].probes
+    else:
+        if probes is not None:
+            raise InputError("give probes or pairs, not both")
+        listed = read_pairs(pairs, gallery)
+        samples = [entry for pair in listed for entry in (pair.first, pair.second)]
+        check_report(report, [pairs, *(entry.picture for entry in samples)])
+        is_genuine = np.array([pair.first.name == pair.second.name for pair in listed])
+        table = list(_pair_distances(trainer, listed, must_train=space is None))
+    if is_genuine.all() or not is_genuine.any():
+        raise InputError("verification needs genuine claims and impostors: give more people")
+
+    rows = []
+    for count, values in zip(trainer.components(), table, strict=True):
+        errors = ErrorCurve(values[is_genuine], values[~is_genuine])
+        rows.append({"components": count, **errors.summary(limits, false_accept_rate)})
+        if pairs is not None:
+            rows[-1]["accuracy"] = _accuracy(values, is_genuine, np.array([p.fold for p in listed]))
+    if report is not None:
+        from .reports import verification_page
+
+        verification_page(rows, trainer.first_space, samples).save(report)
+    return rows
+
+
+class ErrorCurve:
+    """False accepts and false rejects at any threshold."""
+
+    def __init__(self, genuine: Array, impostor: Array) -> None:
+        self.genuine, self.impostor = (
+            np.sort(genuine).astype(float),
+            np.sort(impostor).astype(float),
+        )
+
+    def mistakes(self, thresholds: Array) -> tuple[Array, Array]:
+        rejects = len(self.genuine) - self.genuine.searchsorted(thresholds, "right")
+        return self.impostor.searchsorted(thresholds, "right"), rejects
+
+    def corners(self) -> Array:
+        """The thresholds that fix the whole curve: between them, only false accepts grow."""
+        before = self.impostor[(self.impostor.searchsorted(self.genuine) - 1).clip(0)]
+        return np.unique(np.concatenate([self.genuine, before, self.impostor[[0, -1]]]))
+
+    def at(self, threshold: float) -> Row:
+        accepts, rejects = (int(count[0]) for count in self.mistakes(np.array([threshold])))
+        return {
+            "threshold": threshold,
+            "false_accepts": accepts,
+            "false_rejects": rejects,
+            "false_accept_rate": accepts / len(self.impostor),
+            "false_reject_rate": rejects / len(self.genuine),
+        }
+
+    def summary(self, thresholds: Sequence[float], wanted_rate: float) -> Row:
+        corners = self.corners()
+        accepts, rejects = self.mistakes(corners)
+        far, frr = accepts / len(self.impostor), rejects / len(self.genuine)
+        # The rates cross on a straight line between two corners, or from refusing everybody.
+        gap, rates = np.append(-1, far - frr), np.append(0, far)
+        crossed = int(np.argmax(gap >= 0))
+        equal_rate = float(
+            np.interp(0, gap[crossed - 1 : crossed + 1], rates[crossed - 1 : crossed + 1])
+        )
+        reached = self.impostor[max(round(equal_rate * len(self.impostor)) - 1, 0)]
+        first_refused = self.impostor[
+            min(int(wanted_rate * len(self.impostor) + 1e-9), len(self.impostor) - 1)
+        ]
+        passing = [values[values < first_refused][-1:] for values in (self.genuine, self.impostor)]
+        return {
+            "genuine": len(self.genuine),
+            "impostor": len(self.impostor),
+            "equal_error_rate": equal_rate,
+            "equal_error_threshold": float(
+                np.clip(reached, corners[max(crossed - 2, 0)], corners[crossed - 1])
+                if equal_rate
+                else corners[crossed - 1]
+            ),
+            "thresholds": [self.at(threshold) for threshold in thresholds],
+            "wanted": self.at(float(np.concatenate(passing).max(initial=0))),
+            "curve": {
+                "threshold": corners.tolist(),
+                "false_accept_rate": far.tolist(),
+                "false_reject_rate": frr.tolist(),
+            },
+        }
+
+
+def _pair_distances(trainer: Trainer, pairs: Sequence[Pair], must_train: bool) -> Array:
+    """(rows, pairs): the second picture of each pair is a probe against the first."""
+    table = np.empty((max(len(trainer.counts), 1), len(pairs)), np.float32)
+    for fold in track(sorted({pair.fold for pair in pairs}), "folds"):
+        tested = [i for i, pair in enumerate(pairs) if pair.fold == fold]
+        people = {entry.name for i in tested for entry in (pairs[i].first, pairs[i].second)}
+        others = {e: None for p in pairs for e in (p.first, p.second) if e.name not in people}
+        if must_train and len(others) < 2:
+            raise InputError(
+                "no people are left to train on outside the fold being tested: give a space "
+                "(--space or --bundled), or pairs in several folds"
+            )
+        space = trainer.space_for(list(others))
+        firsts = trainer.stacks(space, [pairs[i].first for i in tested])
+        codes = np.concatenate([space.encode(stack) for stack in firsts])
+        seconds = trainer.stacks(space, [pairs[i].second for i in tested])
+        faces = (face for stack in seconds for face in stack)
+        for i, code, face in zip(tested, codes, faces, strict=True):
+            probe = space.encode_probes(face[None])
+            for row, distance in trainer.sweep(space, probe, Gallery(code[None])):
+                table[row, i] = distance[0, 0]
+    return table
+
+
+def _accuracy(distances: Array, is_genuine: Array, folds: Array) -> float:
+    """The share of right verdicts. With one fold, its threshold can only be chosen on itself."""
+    right = 0
+    for fold in np.unique(folds):
+        tested = folds == fold
+        others = tested if tested.all() else ~tested
+        curve = ErrorCurve(distances[others & is_genuine], distances[others & ~is_genuine])
+        candidates = np.unique(distances[others])
+        threshold = candidates[np.add(*curve.mistakes(candidates)).argmin()]
+        right += int(((distances[tested] <= threshold) == is_genuine[tested]).sum())
+    return right / len(distances)

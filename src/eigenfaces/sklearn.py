@@ -1,0 +1,144 @@
+"""Eigenfaces as scikit-learn estimators. Needs the `sklearn` extra."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._types import Array
+from .errors import InputError, import_extra
+from .gallery import Gallery
+from .images import checked_pixels
+from .sources import Entry
+from .space import FaceSpace
+from .spaces import Space, probes_at_once, train_space
+from .stacks import load_stack
+
+if not TYPE_CHECKING:
+    import_extra("sklearn", "sklearn", "eigenfaces.sklearn")
+
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+class _Eigenfaces(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        n_components: int | None = None,
+        image_shape: tuple[int, int] | None = None,
+        features: str = "pixels",
+        stretch: bool = True,
+    ) -> None:
+        self.n_components = n_components
+        self.image_shape = image_shape
+        self.features = features
+        self.stretch = stretch
+
+    def _train(self, X: Array, people: Array) -> Space:
+        if self.image_shape is None and self.features == "pixels":
+            return FaceSpace.from_stack(X[:, None], people, self.n_components, stretch=False)
+        pictures = self._pictures(X)
+        faces = [Entry(face, str(person)) for face, person in zip(pictures, people, strict=True)]
+        size = (pictures.shape[2], pictures.shape[1]) if self.features == "pixels" else None
+        return train_space(faces, self.features, self.n_components, size, self.stretch)
+
+    def _pictures(self, X: Array) -> Array:
+        if self.image_shape is None or np.prod(self.image_shape) != X.shape[1]:
+            raise InputError(
+                f"image_shape must be a (height, width) of {X.shape[1]} pixels, "
+                f"not {self.image_shape}"
+            )
+        return checked_pixels(X.reshape(len(X), *self.image_shape))
+
+    def _stack(self, X: Array) -> Array:
+        if self.image_shape is None:
+            return X[:, None]
+        return load_stack(list(self._pictures(X)), self.space_.size)[0]
+
+    def _checked(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self._stack(validate_data(self, X, reset=False))
+
+
+class EigenfaceTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Eigenfaces):  # type: ignore[misc]
+    """Turns flattened faces into their coefficients.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        As for `FaceSpace.train` or `GradientSpace.train`.
+    image_shape : (height, width), optional
+        The shape of the picture in each row. Without it, rows are plain vectors: nothing is
+        rescaled or stretched.
+    features : {"pixels", "gradients"}
+    stretch : bool
+        Stretch each picture to 0..255.
+
+    Attributes
+    ----------
+    space_ : FaceSpace or GradientSpace
+    """
+
+    def fit(self, X: Any, y: Any = None) -> EigenfaceTransformer:
+        """Train the space. `y`, if given, says whose each face is."""
+        X = validate_data(self, X, ensure_min_samples=2)
+        is_named = y is not None and self.features == "gradients"
+        self.space_ = self._train(
+            X, np.unique(y, return_inverse=True)[1] if is_named else np.arange(len(X))
+        )
+        self._n_features_out = self.space_.code_length
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The coefficients of each row."""
+        stack = self._checked(X)
+        if isinstance(self.space_, FaceSpace):
+            return self.space_.coefficients(stack)
+        return self.space_.encode(stack).astype(float)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """The flattened faces with these coefficients. For pixels only."""
+        check_is_fitted(self)
+        if not isinstance(self.space_, FaceSpace):
+            raise InputError("gradient features cannot be turned back into pictures")
+        return self.space_.reconstruct(X).reshape(len(X), -1)
+
+
+class EigenfaceClassifier(ClassifierMixin, _Eigenfaces):  # type: ignore[misc]
+    """Gives each flattened face the label of the nearest training face.
+
+    The parameters are those of `EigenfaceTransformer`.
+
+    Attributes
+    ----------
+    space_ : FaceSpace or GradientSpace
+    classes_ : array
+    """
+
+    def fit(self, X: Any, y: Any) -> EigenfaceClassifier:
+        """Train the space and enroll the faces."""
+        X, y = validate_data(self, X, y, ensure_min_samples=2)
+        check_classification_targets(y)
+        self.classes_, people = np.unique(y, return_inverse=True)
+        self.space_ = self._train(X, people)
+        self.gallery_ = Gallery(self.space_.encode(self._stack(X)), people)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The nearest person to each row."""
+        stack = self._checked(X)
+        step = probes_at_once(self.space_, len(self.gallery_))
+        nearest = [
+            self.space_.compare(
+                self.space_.encode_probes(stack[i : i + step]), self.gallery_
+            ).argmin(axis=1)
+            for i in range(0, len(stack), step)
+        ]
+        return np.asarray(self.classes_[self.gallery_.owners[np.concatenate(nearest)]])

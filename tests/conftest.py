@@ -1,0 +1,89 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as samples
+
+import eigenfaces as ef
+from eigenfaces import _native
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    folder = os.environ.get("EIGENFACES_DATA")
+    if not folder or not os.path.isdir(folder):
+        pytest.skip("EIGENFACES_DATA does not name the data sets")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(params=_native.instruction_sets())
+def instruction_set(request):
+    before = _native.instruction_set
+    _native.use(request.param)
+    yield request.param
+    _native.use(before)
+
+
+@pytest.fixture(scope="session")
+def faces():
+    """100 real faces of different people, 25×25 uint8."""
+    return np.rint(samples.lfw_subset()[:100] * 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="session")
+def space(faces):
+    return ef.FaceSpace.train(faces[:60], n_components=12)
+
+
+@pytest.fixture(scope="session")
+def gradient_space(faces):
+    return ef.GradientSpace.train(faces[:24])
+
+
+@pytest.fixture(scope="session")
+def astronaut():
+    """One face, centred near (112, 58), in a 256×200 colour photo."""
+    return Image.fromarray(samples.astronaut()).reduce(2).crop((0, 0, 256, 200))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, faces, space, astronaut):
+    """A working directory with photo.png, blank.png, space.npz, and 8 people of 3 pictures."""
+    monkeypatch.chdir(tmp_path)
+    astronaut.save("photo.png")
+    Image.new("L", (90, 70), 128).save("blank.png")
+    space.save("space.npz")
+    random = np.random.default_rng(0)
+    for person in range(8):
+        os.makedirs(f"people/p{person}")
+        for number in (1, 2, 3):
+            noisy = (faces[60 + person] + random.normal(0, 6, (25, 25))).clip(0, 255)
+            Image.fromarray(noisy.astype(np.uint8)).save(f"people/p{person}/{number}.png")
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Turns a command line into the arguments of the installed script."""
+    scripts = Path(sys.executable).parent
+    return lambda program, *arguments: [str(scripts / program), *map(str, arguments)]
+
+
+@pytest.fixture(scope="session")
+def run(command):
+    """Runs `findface` or `eigenfaces` as a process, and checks its exit status."""
+
+    def run(line, *more, status=0, **settings):
+        done = subprocess.run(
+            command(*line.split(), *more), capture_output=True, text=True, timeout=300, **settings
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,118 @@
+"""Floors on the public data sets."""
+
+import csv
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import eigenfaces as ef
+from eigenfaces.evaluation.boxes import Box, match_boxes
+from eigenfaces.sources import gather
+
+
+def orl(data, pictures, people=range(1, 41)):
+    return [(data / f"orl/s{p}/{i}.pgm", f"s{p}") for p in people for i in pictures]
+
+
+def test_the_course_experiment(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    listing, interesting = data / "class/neutral/list.txt", data / "class/interesting"
+    space = ef.FaceSpace.train(listing, 10)
+    assert ef.evaluate_recognition(listing, interesting, 10)[0]["correct"] >= 15
+    assert not space.is_face(data / "class/test.tga")
+    assert sum(space.is_face(face) for face in interesting.glob("*.tga")) >= 20
+    rows = ef.evaluate_detection(data / "class/faces.csv", space, n=4, scales=(0.45, 0.55, 0.01))
+    assert rows[0]["penalty"] == "variance" and rows[0]["found"] >= 64
+
+
+def test_pixel_eigenfaces_on_orl(data):
+    (row,) = ef.evaluate_recognition(orl(data, range(1, 6)), orl(data, range(6, 11)), 80)
+    assert row["correct"] / row["total"] >= 0.89
+
+
+@pytest.mark.parametrize(
+    ("name", "precision", "recall"),
+    [("cmu-mit", 0.96, 0.88), ("wider", 0.60, 0.45), ("class", 0.98, 0.97)],
+)
+def test_the_detector(data, name, precision, recall):
+    (row,) = ef.evaluate_detection(data / name / "faces.csv")
+    assert row["average_precision"] >= precision and row["recall"] >= recall
+    assert row["false"] <= row["photos"] / 10
+
+
+def test_the_detector_counts_faces(data):
+    assert len(ef.find_faces(data / "class/group/group01.tga")) == 4
+    assert ef.find_faces(data / "class/test.tga") == []
+
+
+@pytest.mark.parametrize("padding", ["edge", "constant"])
+def test_the_detector_serves_every_group(data, padding):
+    found = {}
+    with zipfile.ZipFile(data / "fairface-val.zip") as archive:
+        for row in csv.DictReader(io.StringIO(archive.read("val/labels.csv").decode())):
+            photo = np.pad(Image.open(archive.open("val/" + row["file"])), 24, padding)
+            verdicts = match_boxes(ef.find_faces(photo), [Box(24, 24, 48, 48)])
+            found.setdefault(row["race"], []).append(True in verdicts)
+    recalls = [np.mean(group) for group in found.values()]
+    assert min(recalls) >= 0.88 and np.ptp(recalls) <= 0.07
+
+
+def test_gradients_halve_the_errors_of_opencv(data):
+    ratios = []
+    for gallery, probes, opencv in [
+        (data / "class/neutral", data / "class/interesting", 0.125),
+        (orl(data, [1]), orl(data, range(2, 11)), 0.289),
+        (orl(data, range(1, 6)), orl(data, range(6, 11)), 0.08),
+        (data / "fei/neutral", data / "fei/smiling", 0.34),
+        (data / "yale-b/frontal", data / "yale-b/lit", 0.338),
+    ]:
+        (row,) = ef.evaluate_recognition(gallery, probes, features="gradients")
+        ratios.append((1 - row["correct"] / row["total"]) / opencv)
+    assert np.mean(ratios) <= 0.5 and max(ratios) <= 1
+
+
+@pytest.mark.parametrize("half", [slice(12), slice(12, None), slice(0, None, 2), slice(1, None, 2)])
+def test_naming_the_class_in_its_group_photos(data, half):
+    users = ef.Userbase()
+    users.enroll_batch(gather(data / "class/neutral")[half])
+    with open(data / "class/faces.csv") as file:
+        labels = list(csv.DictReader(file))
+    right = named = 0
+    for photo in {row["file"] for row in labels}:
+        faces = [face for face in users.identify(data / "class" / photo) if face.name]
+        named += len(faces)
+        for row in (row for row in labels if row["file"] == photo):
+            box = Box(*(float(row[key]) for key in ("x", "y", "width", "height")))
+            right += True in match_boxes([f for f in faces if f.name == row["person"]], [box])
+    assert right >= 0.7 * sum(row["person"] in users for row in labels)
+    assert named - right <= 3
+
+
+def test_lfw_pairs(data, tmp_path):
+    """Three folds, so that each space learns from two; the benchmarks run all ten."""
+    with zipfile.ZipFile(data / "lfw.zip") as archive:
+        archive.extractall(tmp_path)
+    lines = (tmp_path / "lfw/pairs.txt").read_text().splitlines()
+    (tmp_path / "pairs.txt").write_text("\n".join(["3\t300", *lines[1:1801]]))
+    (row,) = ef.evaluate_verification(
+        tmp_path / "lfw", pairs=tmp_path / "pairs.txt", features="gradients"
+    )
+    assert row["accuracy"] >= 0.82
+
+
+@pytest.mark.parametrize("kind", [ef.FaceSpace, ef.GradientSpace, None])
+@pytest.mark.parametrize("name", ["orl", "fei"])
+def test_false_accepts_on_unseen_people(data, name, kind):
+    if name == "orl":
+        trained = orl(data, range(1, 11), range(1, 21))
+        gallery, probes = (orl(data, pictures, range(21, 41)) for pictures in ([1, 2], range(3, 9)))
+    else:
+        neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")
+        trained, gallery, probes = neutral[:50] + smiling[:50], neutral[50:], smiling[50:]
+    users = ef.Userbase(kind and kind.train(trained))
+    users.enroll_batch(gallery, cropped=True)
+    claims = [(face, other) for face, own in probes for other in users.names if other != own]
+    assert 0.005 <= np.mean([bool(users.verify(*claim, cropped=True)) for claim in claims]) <= 0.02

@@ -1,0 +1,174 @@
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import eigenfaces as ef
+
+
+def objects(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_the_textbook_workflow(folder, run):
+    run("eigenfaces train people -k 6 --size 20x24 -o own.npz")
+    space, face = ef.FaceSpace.load("own.npz"), "people/p1/1.png"
+    assert space.eigenfaces.shape == (6, 24, 20)
+    assert "6 eigenfaces" in run("eigenfaces show own.npz -o sheet.png").stdout
+    (row,) = objects(run(f"eigenfaces project {face} --space own.npz -o rebuilt.png --json"))
+    assert row["coefficients"] == pytest.approx(space.project(face))
+    run(f"eigenfaces morph {face} photo.png --space own.npz --amount 0 -o morph.png")
+    assert Image.open("morph.png").tobytes() == Image.open("rebuilt.png").tobytes()
+    run(f"eigenfaces isface {face} --space own.npz")
+    rows = objects(run(f"eigenfaces isface {face} blank.png --space own.npz --json", status=1))
+    assert [row["is_face"] for row in rows] == [True, False]
+    (row,) = objects(run("findface photo.png --space own.npz -n 2 --scales .4 .6 .1 --json"))
+    assert row["faces"] == [
+        f.as_dict() for f in ef.find_faces("photo.png", space, 2, scales=(0.4, 0.6, 0.1))
+    ]
+
+
+@pytest.mark.parametrize("features", ["pixels", "gradients"])
+def test_the_userbase_workflow(folder, run, features):
+    run(f"eigenfaces train people --features {features} -o own.npz")
+    assert "enrolled p7: 3" in run("eigenfaces enroll people --space own.npz --users u.npz").stdout
+    run("eigenfaces enroll people/p0/1.png --name p0 --space own.npz --users u.npz")
+    run("eigenfaces rename p1 unknown --users u.npz")
+    run("eigenfaces remove p2 --users u.npz")
+    assert "p0: 4 pictures" in run("eigenfaces show u.npz").stdout
+    (row,) = objects(run("eigenfaces recognize people/p1/2.png --users u.npz --top 99 --json"))
+    assert len(row["matches"]) == 7 and row["matches"][0]["name"] == "unknown"
+    text = run(
+        "eigenfaces recognize people/p1/2.png people/p2/2.png --users u.npz --max-distance .01"
+    )
+    assert '2.png: "unknown" (' in text.stdout and "2.png: unknown (nearest is " in text.stdout
+    run("eigenfaces verify people/p3/1.png p3 --users u.npz")
+    run("eigenfaces verify people/p3/1.png p4 --users u.npz --max-distance 0.01", status=1)
+
+
+def test_naming_people_without_training(folder, run):
+    run("eigenfaces enroll photo.png --name ../x --users u.npz")
+    run("eigenfaces enroll people --cropped --users u.npz")
+    (row,) = objects(run("findface photo.png --users u.npz --mark named.png --crop faces --json"))
+    assert [face["name"] for face in row["faces"]] == ["../x"]
+    assert os.listdir("faces") == ["photo-face1.png"]
+    run("findface photo.png --users u.npz --only p0 --crop nobody.png", status=1)
+    assert not os.path.exists("nobody.png")
+
+
+def test_no_face_is_not_an_error(folder, run):
+    assert objects(run("findface blank.png --json")) == [{"image": "blank.png", "faces": []}]
+
+
+def test_a_collection_streams_in_order_past_a_bad_file(folder, run):
+    names = ["all/a/x.png", "all/b/bad.png", "all/b/x.png", "all/c/X.png"]
+    for name in names:
+        os.makedirs(os.path.dirname(name), exist_ok=True)
+        shutil.copy("photo.png", name)
+    Path(names.pop(1)).write_bytes(b"")
+    for _ in range(2):  # the second run does not search the first one's output
+        done = run("findface all --json --mark all/out --crop all/out --heatmap all/out", status=2)
+        assert [row["image"] for row in objects(done)] == names
+        assert done.stderr == "error: all/b/bad.png: the file is empty\n"
+        assert len({name.lower() for name in os.listdir("all/out")}) == 9
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("findface gone.png --mark out.png", "gone.png: no such file"),
+        ("findface empty", "no pictures"),
+        ("findface photo.png --space photo.png", "not a model file"),
+        ("findface photo.png --space space.npz --scales 2 1 .1", "MIN"),
+        ("findface photo.png --space space.npz --scales 1 2 0", "step"),
+        ("findface photo.png --scales 1 2 1", "face space"),
+        ("findface photo.png -n many", "-n"),
+        ("findface photo.png --mark photo.png", "overwrite an input"),
+        ("findface photo.png --crop link.png", "overwrite an input"),
+        ("findface photo.png blank.png --mark one.png", "give a folder"),
+        ("findface photo.png --mark u.npz", "neither a folder"),
+        ("findface photo.png --mark a.png --crop a.png", "different files"),
+        ("findface photo.png --mark gone/a.png", "does not exist"),
+        ("findface photo.png --users u.npz --only Nobody", "Nobody"),
+        ("eigenfaces train photo.png -o new.npz", "at least 2"),
+        ("eigenfaces train people -k 24 -o new.npz", "at most 23"),
+        ("eigenfaces train people -o u.npz", "userbase"),
+        ("eigenfaces train people -o people/p0/1.png", "overwrite an input"),
+        ("eigenfaces project photo.png --space space.npz -o photo.png", "overwrite an input"),
+        ("eigenfaces enroll people --users space.npz", "not a userbase"),
+        ("eigenfaces enroll people --users u.npz --space other.npz", "another space"),
+        ("eigenfaces enroll photo.png blank.png --users new.npz", "blank.png: no face"),
+        ("eigenfaces remove Nobody --users u.npz", "Nobody"),
+        ("eigenfaces remove p0 --users gone.npz", "no such file"),
+        ("eigenfaces verify photo.png Nobody --users u.npz", "Nobody"),
+        ("eigenfaces evaluate recognition people photo.png", "no picture of 'photo'"),
+        ("eigenfaces evaluate recognition people --report u.npz", "userbase"),
+    ],
+)
+def test_bad_input_gives_one_line_and_changes_nothing(folder, run, space, faces, line, cause):
+    os.mkdir("empty")
+    os.symlink("photo.png", "link.png")
+    ef.FaceSpace.train(faces[:5]).save("other.npz")
+    users = ef.Userbase(space)
+    users.enroll_batch("people")
+    users.save("u.npz")
+
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+    before = files()
+    done = run(line, status=2)
+    assert cause in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+    assert files() == before
+
+
+def test_names_in_an_ascii_terminal(folder, run):
+    os.rename("people/p0", "people/Zoë \x1b[31m")
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = run("eigenfaces enroll people --space space.npz --users u.npz", env=ascii_only)
+    assert "enrolled Zo\\xeb \\x1b[31m:" in done.stdout
+    assert "Zoë \x1b[31m" in ef.Userbase.load("u.npz").names
+    run("eigenfaces remove --users u.npz", "Zoë \x1b[31m", env=ascii_only)
+
+
+@pytest.mark.parametrize("stop", ["closed pipe", "ctrl-c"])
+def test_stopping_early_is_quiet(folder, command, stop):
+    Path("many.txt").write_text("photo.png\n" * 50_000)
+    with subprocess.Popen(
+        command("findface", "many.txt"),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert b"score" in process.stdout.readline()
+        if stop == "ctrl-c":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+        assert process.wait(30) == (-signal.SIGINT if stop == "ctrl-c" else 141)
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("line", ["findface people", "eigenfaces train people -o own.npz"])
+def test_a_terminal_shows_progress(folder, command, line):
+    import termios
+
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    subprocess.run(command(*line.split()), stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+    assert b"0/24" in os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_one_file_gets_the_best_face(folder, run):
+    run("findface photo.png --crop face.png --upright --margin 0.5")
+    wanted = ef.crop("photo.png", ef.find_faces("photo.png")[0], 0.5, upright=True)
+    np.testing.assert_array_equal(Image.open("face.png"), wanted)

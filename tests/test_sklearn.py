@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import eigenfaces as ef
+from eigenfaces.sklearn import EigenfaceClassifier, EigenfaceTransformer
+
+
+@parametrize_with_checks([EigenfaceTransformer(), EigenfaceClassifier()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def labelled(faces):
+    noise = np.random.default_rng(0).normal(0, 0.03, (24, 625))
+    return (faces[:6].reshape(6, -1).repeat(4, axis=0) / 255 + noise).clip(0, 1), np.repeat(
+        list("abcdef"), 4
+    )
+
+
+def test_the_transformer_is_the_face_space(faces):
+    rows = faces.reshape(100, -1)
+    got = EigenfaceTransformer(5, image_shape=(25, 25)).fit_transform(rows)
+    np.testing.assert_allclose(got, ef.FaceSpace.train(faces, 5).project_batch(faces), atol=1e-3)
+
+
+def test_in_a_pipeline_and_a_grid_search(labelled):
+    pipeline = make_pipeline(EigenfaceTransformer(image_shape=(25, 25)), LogisticRegression())
+    search = GridSearchCV(pipeline, {"eigenfacetransformer__n_components": [1, 5]}, cv=2)
+    assert search.fit(*labelled).best_score_ == 1
+    grid = {"features": ["pixels", "gradients"]}
+    search = GridSearchCV(EigenfaceClassifier(image_shape=(25, 25)), grid, cv=2).fit(*labelled)
+    assert search.cv_results_["mean_test_score"].tolist() == [1, 1]

@@ -1,0 +1,71 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as samples
+
+import eigenfaces as ef
+
+PROJECT = Path(__file__).parent.parent
+
+
+def test_a_detector_of_ones_own(tmp_path, faces, run):
+    pytest.importorskip("torch")
+    scenes = [getattr(samples, name)() for name in ("coffee", "rocket", "coins", "chelsea", "page")]
+    for name, pictures in (("crops", faces[:90]), ("scenes", scenes)):
+        (tmp_path / name).mkdir()
+        for i, picture in enumerate(pictures):
+            Image.fromarray(picture).save(tmp_path / name / f"{i}.png")
+    options = [
+        "--faces",
+        tmp_path / "crops",
+        "--backgrounds",
+        tmp_path / "scenes",
+        "--effort=0.012",
+    ]
+    script = [sys.executable, "-m", "training.detector", "-o", tmp_path / "own.npz", *options]
+    subprocess.run(script, cwd=PROJECT, check=True)
+
+    photo = Image.fromarray(samples.rocket()).convert("L")
+    photo.paste(Image.fromarray(faces[95]).resize((60, 60)), (100, 80))
+    photo.save(tmp_path / "photo.png")
+    (best,) = ef.find_faces(photo, ef.Detector.load(tmp_path / "own.npz"), 1, min_score=0)
+    assert best[:4] == pytest.approx((100, 80, 60, 60), abs=15)
+    done = run(
+        "findface -n 1 --min-score 0 --detector", tmp_path / "own.npz", tmp_path / "photo.png"
+    )
+    assert f"x={best.x} y={best.y} " in done.stdout
+
+
+def test_the_kernels_compute_what_pytorch_learned(faces, instruction_set, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(PROJECT)
+    from eigenfaces import _native
+    from eigenfaces.images import resize
+    from training.detector import PLANS
+    from training.network import StageNetwork
+
+    for plan in PLANS:
+        side = plan.window
+        windows = np.stack([resize(face, (side, side)) for face in faces])
+        network = StageNetwork(plan.shapes, windows)
+        network(torch.tensor(windows))
+        wanted = network.eval()(torch.tensor(windows[:9]))[:, 0].detach().numpy()
+        strip = np.hstack(list(windows[:9]))
+        levels = _native.kernels.Levels([strip], strip.shape[::-1], 1)
+        places = [(0, (i + 0.5) * side, side / 2, side, 0) for i in range(9)]
+        judged = levels.judge(_native.kernels.Network(network.export()), places, False, 2)
+        np.testing.assert_allclose(judged[:, 0], wanted, atol=1e-3)
+
+
+def test_the_recognition_script_makes_a_space_for_whole_photos(faces, astronaut, monkeypatch):
+    monkeypatch.syspath_prepend(PROJECT)
+    from training import recognition
+
+    pictures = [np.pad(np.asarray(Image.fromarray(f).resize((75, 75))), 20) for f in faces[:30]]
+    users = ef.Userbase(recognition.train(pictures, list(map(str, range(30)))))
+    users.enroll("Eileen", astronaut)
+    assert users.verify(samples.astronaut(), "Eileen")

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as samples
+
+import eigenfaces as ef
+
+
+@pytest.fixture
+def users(space, faces):
+    users = ef.Userbase(space)
+    users.enroll_batch(faces[:70], [f"p{i % 35}" for i in range(70)])
+    return users
+
+
+def test_distance_is_the_mean_squared_difference_to_the_nearest_picture(
+    users, space, faces, instruction_set
+):
+    squares = np.square(space.project_batch(faces[:70]) - space.project(faces[90])).mean(axis=1)
+    wanted = squares.reshape(2, 35).min(axis=0)
+    matches = users.recognize(faces[90], top=99)
+    assert [match.name for match in matches] == [f"p{i}" for i in wanted.argsort()]
+    assert [match.distance for match in matches] == pytest.approx(np.sort(wanted), rel=1e-5)
+    assert users.recognize(faces[90], top=3) == matches[:3]
+    assert users.verify(faces[90], "p7").distance == pytest.approx(wanted[7], rel=1e-5)
+
+
+def test_batches_equal_single_calls(users, faces):
+    batch = users.recognize_batch(faces[60:], top=2)
+    single = [users.recognize(face, top=2) for face in faces[60:]]
+    assert [[m.name for m in row] for row in batch] == [[m.name for m in row] for row in single]
+
+
+def test_a_match_is_true_when_accepted(users, faces):
+    distance = users.verify(faces[90], "p1").distance
+    assert users.verify(faces[90], "p1", max_distance=distance).accepted is True
+    assert not users.verify(faces[90], "p1", max_distance=0.99 * distance)
+    assert users.verify(faces[1], "p1") and users.recognize(faces[1])[0]
+
+
+def test_a_higher_rate_accepts_more(users, faces):
+    accepted = [
+        sum(
+            bool(users.verify(f, n, false_accept_rate=rate))
+            for f in faces[70:]
+            for n in users.names
+        )
+        for rate in (0.01, 0.1, 0.5)
+    ]
+    assert accepted[0] < 25 and 52 < accepted[1] < 210 and 400 < accepted[2] < 650
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_edits_leave_what_a_dictionary_would(space, faces, tmp_path, seed):
+    random, users, model = np.random.default_rng(seed), ef.Userbase(space), {}
+    for i, face in enumerate(faces):
+        name, action = f"n{random.integers(12)}", random.random()
+        if name in model and action < 0.15:
+            users.remove(name)
+            del model[name]
+        elif name in model and action < 0.3:
+            users.rename(name, f"r{i}")
+            model = {f"r{i}" if key == name else key: value for key, value in model.items()}
+        else:
+            users.enroll(name, face)
+            model.setdefault(name, []).append(i)
+    users.save(tmp_path / "users.npz")
+    users = ef.Userbase.load(tmp_path / "users.npz")
+    assert users.names == list(model)
+    assert users.picture_counts == {name: len(own) for name, own in model.items()}
+    assert all(users.recognize(faces[i])[0].name == name for name in model for i in model[name])
+
+
+def test_names_come_back_unchanged(space, faces, tmp_path):
+    names = ["007", "Zoë", "a,b", "unknown", "../x", " two\nlines ", "李", "nul\0", "\udcff"]
+    users = ef.Userbase(space)
+    users.enroll_batch(faces[: len(names)], names)
+    users.enroll("Zoe\u0308", faces[20])  # as macOS spells a folder's name
+    users.save(tmp_path / "users.npz")
+    assert ef.Userbase.load(tmp_path / "users.npz").names == names
+
+
+def test_mistakes_are_explained_and_change_nothing(users, faces):
+    before = users.picture_counts
+    for error, action in [
+        (ef.UnknownNameError, lambda: users.verify(faces[0], "nobody")),
+        (ef.UnknownNameError, lambda: users.remove("nobody")),
+        (ef.InputError, lambda: users.rename("p0", "p1")),
+        (ef.InputError, lambda: users.enroll(" ", faces[0])),
+        (ef.InputError, lambda: users.recognize(faces[0], top=0)),
+        (ef.InputError, lambda: users.verify(faces[0], "p0", false_accept_rate=5)),
+        (ef.InputError, lambda: ef.Userbase(users.space).recognize(faces[0])),
+        (ef.MissingFileError, lambda: users.enroll_batch([faces[0], "gone.png"], ["new", "new"])),
+    ]:
+        with pytest.raises(error):
+            action()
+    assert users.picture_counts == before
+
+
+def test_the_bundled_space_takes_whole_photos_and_crops(astronaut, faces):
+    users = ef.Userbase()
+    users.enroll("Eileen", samples.astronaut())
+    users.enroll_batch(faces[:10], map(str, range(10)), cropped=True)
+    for picture in (astronaut.rotate(20, center=(112, 58)), astronaut.crop((84, 26, 141, 90))):
+        assert users.recognize(picture)[0][::2] == ("Eileen", True)
+        assert not users.verify(picture, "3")
+
+
+def test_a_picture_without_one_clear_subject_is_refused(astronaut):
+    users = ef.Userbase()
+    with pytest.raises(ef.NoFaceError, match="no face"):
+        users.enroll("cup", samples.coffee())
+    with pytest.raises(ef.NoFaceError, match="2 faces"):
+        users.enroll("twins", np.tile(astronaut, (1, 2, 1)))
+    assert users.names == []
+    portrait = Image.fromarray(samples.astronaut())
+    portrait.paste(astronaut.crop((70, 10, 150, 110)), (400, 300))
+    users.enroll("subject", portrait)
+    assert users.names == ["subject"]
+
+
+def test_a_name_is_given_once_a_photo(astronaut):
+    users = ef.Userbase()
+    twins = np.tile(astronaut, (1, 2, 1))
+    assert [face.name for face in users.identify(twins)] == [None, None]
+    users.enroll("Eileen", astronaut)
+    assert sorted(str(face.name) for face in users.identify(twins)) == ["Eileen", "None"]
+    assert users.identify(samples.coffee()) == []

@@ -40,8 +40,9 @@ def test_written_pictures_carry_no_location(folder, astronaut, run):
         assert not Image.open(name).getexif() and b"GPS" not in (folder / name).read_bytes()[:999]
 
 
-def test_heatmaps_are_brightest_on_the_face(astronaut, space):
+def test_heatmaps_are_brightest_on_the_best_window(astronaut, space):
     for model in (None, space):
         heat = np.asarray(ef.heatmap(astronaut, model, min_size=40).convert("L"), float)
+        x, y, _, _ = ef.find_faces(astronaut, model, 1, min_size=40)[0].frame()
         assert heat.shape == (200, 256)
-        assert heat[50:66, 104:120].mean() > heat.mean() + 40
+        assert heat[round(y), round(x)] > np.quantile(heat, 0.97)

@@ -27,18 +27,19 @@ def stripes(seed):
 
 def test_format_1_still_opens_and_means_the_same():
     space = ef.FaceSpace.load(FIXTURES / "space-1.npz")
-    assert space.error(stripes(9)) == pytest.approx(SPACE_ERROR, rel=1e-4)
+    assert space.error(stripes(9)) == pytest.approx(5199.87, rel=1e-4)
     users = ef.Userbase.load(FIXTURES / "users-1.npz")
     assert users.picture_counts == {"007": 2, "Zoë": 1, "a,b": 1}
     assert users.verify(stripes(2), "Zoë").distance == pytest.approx(0, abs=1e-4)
-    assert users.verify(stripes(9), "Zoë").distance == pytest.approx(USER_DISTANCE, abs=1e-3)
-    assert users.space.frame == pytest.approx((0, 0, 1, 1.1))
-    code = ef.GradientSpace.load(FIXTURES / "gradients-1.npz").project(stripes(9))
+    assert users.verify(stripes(9), "Zoë").distance == pytest.approx(0.602798, abs=1e-3)
+    gradients = ef.GradientSpace.load(FIXTURES / "gradients-1.npz")
+    assert gradients.frame == pytest.approx((0, 0, 1, 1.1))
+    code = gradients.project(stripes(9))
     np.testing.assert_array_equal(code, users.space.project(stripes(9)))
     (best,) = ef.find_faces(
         stripes(1), ef.Detector.load(FIXTURES / "detector-1.npz"), 1, min_score=0
     )
-    assert best.score == pytest.approx(DETECTOR_SCORE, abs=1e-3)
+    assert best.score == pytest.approx(0.625379, abs=1e-3)
 
 
 def test_saving_and_loading_changes_nothing(tmp_path, space, gradient_space, faces):

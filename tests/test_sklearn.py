@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -29,7 +29,7 @@ def test_the_transformer_is_the_face_space(faces):
 
 
 def test_in_a_pipeline_and_a_grid_search(labelled):
-    pipeline = make_pipeline(EigenfaceTransformer(image_shape=(25, 25)), LogisticRegression())
+    pipeline = make_pipeline(EigenfaceTransformer(image_shape=(25, 25)), KNeighborsClassifier(1))
     search = GridSearchCV(pipeline, {"eigenfacetransformer__n_components": [1, 5]}, cv=2)
     assert search.fit(*labelled).best_score_ == 1
     grid = {"features": ["pixels", "gradients"]}

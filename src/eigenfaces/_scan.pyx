@@ -26,6 +26,7 @@ cdef struct Scan:
     bint stretch
     float flat                  # a window whose range is no more than this has no error
     float mean_level, mean_energy    # the mean face's mean, and its squared norm about that
+    float mean_length
     float[2] sums, offsets      # sum(eigenface) and eigenface · mean, for the first two
 
 cdef struct Tile:
@@ -103,7 +104,7 @@ cdef inline vec window_errors(
     cdef vec second = gain * tile.second[at] + level * scan.sums[1] - scan.offsets[1]
     cdef vec brighter = level - scan.mean_level
     cdef vec from_mean = (
-        gain * (gain * area * window.variance - splat(2) * tile.with_mean[at])
+        gain * (gain * area * window.variance - splat(2 * scan.mean_length) * tile.with_mean[at])
         + area * brighter * brighter + scan.mean_energy
     )
     cdef vec error = from_mean - first * first - second * second - gain * gain * tile.rest[at]
@@ -163,7 +164,9 @@ cdef class Scanner:
         for j in range(2):
             scan.sums[j], scan.offsets[j] = eigenfaces[j].sum(), (eigenfaces[j] * mean).sum()
 
-        filters = np.concatenate([eigenfaces[:2], mean[None], eigenfaces[2:]])
+        # At unit length, or its rounding would swamp the eigenface that shares its transform.
+        scan.mean_length = max(np.sqrt(scan.mean_energy), 1)
+        filters = np.concatenate([eigenfaces[:2], mean[None] / scan.mean_length, eigenfaces[2:]])
         filters = (filters - filters.mean(axis=(1, 2), keepdims=True)) / (side * side)
         scan.pairs = blocks(len(filters), 2)
         cdef float[:, ::1] spectra = aligned(scan.pairs, 2 * side * side)

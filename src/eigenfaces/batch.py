@@ -115,8 +115,8 @@ def map_photos(
             if not pending:
                 return
             chunk, future = pending.popleft()
-            for photo, outcome in zip(chunk, future.result(), strict=True):
-                yield photo, *outcome
+            for photo, (value, error) in zip(chunk, future.result(), strict=True):
+                yield photo, value, error
 
 
 def _run_task(

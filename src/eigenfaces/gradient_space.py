@@ -245,7 +245,8 @@ class GradientSpace:
     @functools.cached_property
     def _panels(self) -> tuple[Array, Array, Array, Array]:
         """The regions as `project_regions` takes them, and which of its outputs are not padding."""
-        table, weights, biases, firsts, offset = [], [], [], [], 0
+        table: list[tuple[int, ...]] = []
+        weights, biases, firsts, offset = [], [], [], 0
         for (top, left, side), region in zip(REGIONS, self.regions, strict=True):
             firsts.append(len(table) * _PANEL)
             padding = (0, -len(region.bias) % _PANEL)

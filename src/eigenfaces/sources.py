@@ -206,9 +206,9 @@ def _folder(folder: str) -> Iterator[Entry]:
 
 
 def _listed(listing: str) -> Iterator[Entry]:
-    rows = read_rows(listing)
-    if rows and len(rows[0][1]) > 1 and locate(",".join(rows[0][1]), listing):
-        rows = read_rows(listing, ";\t")  # that comma was part of a file's name
+    rows = read_rows(listing, ";\t")
+    if rows and not locate(rows[0][1][0], listing):  # else any comma is part of a file's name
+        rows = read_rows(listing)
     if rows and not locate(rows[0][1][0], listing):
         heading = "".join(filter(str.isalpha, rows[0][1][0].lower()))
         rows = rows[heading.removesuffix("s") in _PATH_HEADINGS :]

@@ -26,9 +26,10 @@ _PRIOR_FOR_SPREAD = 5  # other people whose spread the calibration's is worth
 _GENUINE = 3  # deviations below the median at which another person is probably the probe's own
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
-_MOST_SKEW = 0.3
+_MOST_SKEW = 0.5
+_PRIOR_FOR_SKEW = 30
 _TAIL = 0.002
-_MARGIN = 0.7  # of the rate for "anybody": so far out in the tail, it is only roughly known
+_MARGIN = 0.5  # of the rate for "anybody": so far out in the tail, it is only roughly known
 
 
 class Impostors(NamedTuple):
@@ -79,7 +80,12 @@ class Impostors(NamedTuple):
         weight = len(others) + self.worth
         mean = (float(others.sum()) + self.worth * self.location) / weight
         spread = self._spread(others) * math.sqrt(1 + 1 / weight)
-        return mean - float(self._luck(pictures)) + spread * _quantile(rate, self.skew)
+        cubes = float((((others - mean) / spread) ** 3).sum())
+        skew = (cubes + _PRIOR_FOR_SKEW * self.skew) / (len(others) + _PRIOR_FOR_SKEW)
+        z = _normal_quantile(rate)
+        # First-order corrections for that skew, and for the heavy tail that look-alikes make.
+        z += _TAIL * z**3 + min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (min(z * z, 7) - 1) / 6
+        return mean - float(self._luck(pictures)) + spread * z
 
     def _spread(self, others: Array) -> float:
         count = max(len(others), 1)
@@ -94,12 +100,10 @@ class Impostors(NamedTuple):
 
 
 @functools.lru_cache(64)
-def _quantile(rate: float, skew: float) -> float:
-    """The normal quantile, corrected to first order for skew and for look-alikes' heavy tail."""
+def _normal_quantile(rate: float) -> float:
     from statistics import NormalDist
 
-    z = NormalDist().inv_cdf(min(max(rate, 1e-300), 1 - 1e-16))
-    return z + _TAIL * z**3 + skew * (min(z * z, 9) - 1) / 6
+    return NormalDist().inv_cdf(min(max(rate, 1e-300), 1 - 1e-16))
 
 
 class Strictness(NamedTuple):

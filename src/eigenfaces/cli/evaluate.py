@@ -51,8 +51,9 @@ def verification(options: Namespace) -> None:
             (f"for {options.false_accept_rate * 100:g}%, at", row["wanted"]),
         ]:
             lines.append(
-                f"  {label} {point['threshold']:.6g}: {point['false_accepts']} of {row['impostor']} "
-                f"false accepts, {point['false_rejects']} of {row['genuine']} false rejects"
+                f"  {label} {point['threshold']:.6g}: {point['false_accepts']} of "
+                f"{row['impostor']} false accepts, "
+                f"{point['false_rejects']} of {row['genuine']} false rejects"
             )
         console.result(options, row, *lines)
 
@@ -73,8 +74,9 @@ def detection(options: Namespace) -> None:
         console.result(
             options,
             row,
-            f"{setting}: {row['found']} of {row['total']} found, {row['false']} false; precision "
-            f"{row['precision']:.3f}, recall {row['recall']:.3f}, AP {row['average_precision']:.3f}",
+            f"{setting}: {row['found']} of {row['total']} found, {row['false']} false; "
+            f"precision {row['precision']:.3f}, recall {row['recall']:.3f}, "
+            f"AP {row['average_precision']:.3f}",
         )
 
 

@@ -59,7 +59,7 @@ def evaluate_detection(
         tried: Sequence[str | None] = PENALTIES if is_textbook else [None]
     else:
         tried = [penalties] if isinstance(penalties, str) else list(penalties)
-    counts: Sequence[int | None] = listed_counts(n_components) or [None]  # type: ignore[list-item]
+    counts: Sequence[int | None] = listed_counts(n_components) or [None]
     searches = [
         Search(
             space,

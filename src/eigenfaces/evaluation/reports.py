@@ -214,4 +214,5 @@ def _marked(photo: str, faces: Sequence[Detection]) -> Image.Image:
     image = load_image(photo)
     small = ImageOps.contain(image, (470, 470))
     zoom = small.width / image.width
-    return drawing.mark(small, [Detection(*(round(side * zoom) for side in f[:4])) for f in faces])
+    boxes = np.rint(np.reshape([face[:4] for face in faces], (-1, 4)) * zoom).astype(int)
+    return drawing.mark(small, [Detection(*box) for box in boxes.tolist()])

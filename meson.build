@@ -22,7 +22,7 @@ foreach name, flags : instruction_sets
     '_kernels_' + name,
     'src/eigenfaces/_kernels.pyx',
     cython_args: directives + ['--module-name', 'eigenfaces._kernels_' + name],
-    c_args: flags + ['-ffp-contract=fast', '-fno-math-errno'],
+    c_args: flags + ['-ffp-contract=fast', '-fno-math-errno', '-fno-trapping-math'],
     include_directories: 'src/eigenfaces',
     dependencies: openmp,
     subdir: 'eigenfaces',

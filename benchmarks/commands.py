@@ -10,6 +10,7 @@ from .harness import compare_processes, process, speed_heading
 
 _YUNET = """
 import cv2, glob, sys
+cv2.utils.logging.setLogLevel(2)
 net = cv2.FaceDetectorYN.create(sys.argv[1], '', (320, 320))
 for path in sorted(glob.glob(sys.argv[2])):
     photo = cv2.imread(path)
@@ -99,7 +100,7 @@ def run(folder: Path) -> None:
         "rename 0 0 --users 400.npz",
     ):
         command(f"eigenfaces {line}", imports)
-    command("eigenfaces evaluate detection wider/faces.csv", yunet("wider/*/*.jpg"))
+    command("eigenfaces evaluate detection wider/faces.csv", yunet("wider/*.jpg"))
 
 
 def _make_files(folder: Path) -> None:

@@ -21,6 +21,7 @@ def each(find: Callable, photos: Sequence) -> Callable[[], object]:
 
 
 def run(folder: Path) -> None:
+    Image.MAX_IMAGE_PIXELS = None
     speed_heading()
     for size in [(320, 240), (640, 480), (1024, 768), (2048, 1536)]:
         colour = [np.asarray(photo) for photo in inputs.photos(size, PHOTOS, "RGB")]

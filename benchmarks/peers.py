@@ -14,6 +14,7 @@ from eigenfaces.threads import core_count
 from .inputs import DATA
 
 cv2.setNumThreads(core_count())
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
 _pool = ThreadPoolExecutor(core_count())
 
 

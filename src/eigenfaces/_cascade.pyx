@@ -22,6 +22,7 @@ cdef struct Level:
 cdef enum:
     SWEEP_ROWS = 20       # windows in one task of the sweep: its layers fit in the cache
     SWEEP_COLUMNS = 36
+    RUN = 40              # pixels of a window that are placed at once
     TASKS_BETWEEN_SIGNALS = 512
 
 
@@ -92,22 +93,31 @@ cdef class Levels:
             level -= 1
         cdef float c = cosf(face.tilt) * step, s = sinf(face.tilt) * step
         cdef float middle = (side - 1) / 2.0, half = 0.5, gain = self.gain
-        cdef int width = level.width, height = level.height, row, column, below, beside, j
-        cdef float u, v, x, y, upper, lower
+        cdef int width = level.width, height = level.height, j, count, row, column
+        cdef int beside = width > 1, below = width if height > 1 else 0
+        cdef int last_row = max(height - 2, 0)
+        cdef float scale_x = level.scale_x, scale_y = level.scale_y, u, v, x, y, upper, lower
+        cdef float centre_x = face.x, centre_y = face.y
+        cdef int[RUN] offsets
+        cdef float[RUN] across, down
         cdef const float* at
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, run, first
         for i in range(side):
             v = i - middle
-            for j in range(side):
-                u = j - middle
-                x = clamp((face.x + c * u - s * v) * level.scale_x - half, 0, width - 1)
-                y = clamp((face.y + s * u + c * v) * level.scale_y - half, 0, height - 1)
-                column, row = <int>x, <int>y
-                beside, below = column + 1 < width, width if row + 1 < height else 0
-                at = level.pixels + <Py_ssize_t>row * width + column
-                upper = at[0] + (x - column) * (at[beside] - at[0])
-                lower = at[below] + (x - column) * (at[below + beside] - at[below])
-                out[i * side + j] = gain * (upper + (y - row) * (lower - upper))
+            for run in range(blocks(side, RUN)):
+                first = run * RUN
+                count = min(side - first, <Py_ssize_t>RUN)
+                for j in range(blocks(count, 8) * 8):    # apart from the reads, so it vectorises
+                    u = <int>first + j - middle
+                    x = clamp((centre_x + c * u - s * v) * scale_x - half, 0, width - 1)
+                    y = clamp((centre_y + s * u + c * v) * scale_y - half, 0, height - 1)
+                    column, row = min(<int>x, width - 1 - beside), min(<int>y, last_row)
+                    offsets[j], across[j], down[j] = row * width + column, x - column, y - row
+                for j in range(count):
+                    at = level.pixels + offsets[j]
+                    upper = at[0] + across[j] * (at[beside] - at[0])
+                    lower = at[below] + across[j] * (at[below + beside] - at[below])
+                    out[i * side + first + j] = gain * (upper + down[j] * (lower - upper))
 
     def cut(self, const float[:, ::1] candidates, Py_ssize_t side):
         """The windows of (n, 5) candidates, as (n, side, side)."""

@@ -3,13 +3,13 @@
 from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, M_PI, cosf, expf, fabsf, floorf, logf, sinf, sqrtf, tanf
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
 cdef enum:
     CELLS = 16        # across and down a face
-    DIRECTIONS = 8
+    DIRECTIONS = 8    # an octet
     PANEL = 32        # columns of a matrix that are stored together
     MAX_REACH = 12    # of a blur, in pixels
     PROJECTED_ROWS = 120
@@ -106,33 +106,31 @@ cdef void sample_view(
 ) noexcept nogil:
     """(CELLS, CELLS, DIRECTIONS) square roots of a direction map, as that view sees them."""
     cdef float c = cosf(view.tilt) * view.zoom, s = sinf(view.tilt) * view.zoom
-    cdef float u, v, x, y, turn, half = 0.5, one = 1
-    cdef Py_ssize_t row = width * DIRECTIONS, i, j, d
-    cdef Py_ssize_t[DIRECTIONS] first
-    cdef float[DIRECTIONS + 1] cell
-    cdef const float* at
+    cdef float u, v, x, y, turn, half = 0.5
+    cdef Py_ssize_t i, j, d, e
+    cdef float[DIRECTIONS][DIRECTIONS] shares    # of each direction in each turned one
+    cdef octet upper, cell, turned
+    cdef const octet* at
     turn = clamp(view.tilt, -M_PI, M_PI) * DIRECTIONS / (2 * M_PI) + 2 * DIRECTIONS
+    memset(shares, 0, sizeof(shares))
     for d in range(DIRECTIONS):
-        first[d] = (<int>turn + (d if view.handedness > 0 else DIRECTIONS // 2 - d)) % DIRECTIONS
-    turn -= floorf(turn)
+        e = <int>turn + (d if view.handedness > 0 else DIRECTIONS // 2 - d)
+        shares[e % DIRECTIONS][d] = 1 - (turn - floorf(turn))
+        shares[(e + 1) % DIRECTIONS][d] = turn - floorf(turn)
     for i in range(CELLS):
         v = ((i + half) / CELLS - half) * height
         for j in range(CELLS):
             u = ((j + half) / CELLS - half) * width * view.handedness
             x = clamp(c * u - s * v + (view.right + half) * width - half, 0, width - 1.001)
             y = clamp(s * u + c * v + (view.down + half) * height - half, 0, height - 1.001)
-            at = pooled + <int>y * row + <int>x * DIRECTIONS
+            at = <const octet*>pooled + <int>y * width + <int>x
             x, y = x - <int>x, y - <int>y
-            for d in range(DIRECTIONS):
-                cell[d] = (
-                    (one - y) * (at[d] + x * (at[DIRECTIONS + d] - at[d]))
-                    + y * (at[row + d] + x * (at[row + DIRECTIONS + d] - at[row + d]))
-                )
-            cell[DIRECTIONS] = cell[0]
-            for d in range(DIRECTIONS):
-                out[(i * CELLS + j) * DIRECTIONS + d] = (
-                    cell[first[d]] + turn * (cell[first[d] + 1] - cell[first[d]])
-                )
+            upper = at[0] + x * (at[1] - at[0])
+            cell = upper + y * (at[width] + x * (at[width + 1] - at[width]) - upper)
+            turned = (<float*>&cell)[0] * (<octet*>shares)[0]
+            for e in range(1, DIRECTIONS):
+                turned += (<float*>&cell)[e] * (<octet*>shares)[e]
+            (<octet*>out)[i * CELLS + j] = turned
     for i in range(CELLS * CELLS * DIRECTIONS // LANES):
         store(out + i * LANES, vsqrt(vmax(load(out + i * LANES), splat(0))))
 

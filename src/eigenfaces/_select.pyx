@@ -3,6 +3,7 @@
 # A window is one 64-bit key: its error's bits, which sort as the error does, above its serial
 # number over all scales. Sorting keys therefore ranks windows and breaks ties in one fixed way.
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -13,7 +14,7 @@ cdef extern from * nogil:
 
 cdef enum:
     SERIAL_BITS = 33
-    HINT_GRID = 64
+    KEYS_BETWEEN_SIGNALS = 1 << 14
 
 serial_bits = SERIAL_BITS
 
@@ -60,6 +61,21 @@ cdef inline bint boxes_meet(const int64_t* a, const int64_t* b) noexcept nogil:
     return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
 
+cdef inline bint meets_a_pick(
+    const int64_t* box, const int64_t[:, ::1] picks, Py_ssize_t count, int* hints
+) noexcept nogil:
+    """Most windows fall to the same picks as their neighbours did: two `hints` remember them."""
+    cdef Py_ssize_t j
+    for j in range(2):
+        if hints[j] < count and boxes_meet(box, &picks[hints[j], 0]):
+            return True
+    for j in range(count):
+        if boxes_meet(box, &picks[j, 0]):
+            hints[0], hints[1] = j, hints[0]
+            return True
+    return False
+
+
 def pick_windows(
     const uint64_t[::1] keys, const int64_t[:, ::1] levels, window, photo,
     int64_t[:, ::1] picks, Py_ssize_t count,
@@ -70,38 +86,34 @@ def pick_windows(
     A row of `picks` is (left, top, right, bottom, level, key's index). Returns the new count.
     """
     cdef int64_t width = window[0], height = window[1], wide = photo[0], tall = photo[1]
-    # Most windows fall to the same pick as their neighbours did, so that one is tried first.
-    cdef int[:, ::1] hints = np.zeros((HINT_GRID, HINT_GRID), np.intc)
-    cdef int* hint
-    cdef Py_ssize_t i, j, level, above, middle
+    cell = int(max(width * wide // np.max(levels[:, 1]) // 2, wide >> 9, tall >> 9, 1))
+    cdef int shift = cell.bit_length() - 1
+    cdef int[:, :, ::1] hints = np.zeros(((tall >> shift) + 1, (wide >> shift) + 1, 2), np.intc)
+    cdef Py_ssize_t batch, start, i, level, span
     cdef int64_t serial, x, y
     cdef int64_t* box
-    with nogil:
-        for i in range(keys.shape[0]):
-            if count == picks.shape[0]:
-                break
-            serial = keys[i] & ((<uint64_t>1 << SERIAL_BITS) - 1)
-            level, above = 0, levels.shape[0]
-            while above - level > 1:
-                middle = (level + above) // 2
-                level, above = (middle, above) if levels[middle, 0] <= serial else (level, middle)
-            y = (serial - levels[level, 0]) // (levels[level, 1] - width + 1)
-            x = (serial - levels[level, 0]) % (levels[level, 1] - width + 1)
-            box = &picks[count, 0]
-            box[0] = in_photo(x, wide, levels[level, 1])
-            box[1] = in_photo(y, tall, levels[level, 2])
-            box[2] = in_photo(x + width, wide, levels[level, 1])
-            box[3] = in_photo(y + height, tall, levels[level, 2])
-            hint = &hints[box[1] * HINT_GRID // (tall + 1), box[0] * HINT_GRID // (wide + 1)]
-            if hint[0] < count and boxes_meet(box, &picks[hint[0], 0]):
-                continue
-            for j in range(count):
-                if boxes_meet(box, &picks[j, 0]):
-                    hint[0] = j
+    for batch in range(blocks(keys.shape[0], KEYS_BETWEEN_SIGNALS)):
+        start = batch * KEYS_BETWEEN_SIGNALS
+        with nogil:
+            for i in range(start, min(start + KEYS_BETWEEN_SIGNALS, keys.shape[0])):
+                if count == picks.shape[0]:
                     break
-            else:
-                box[4], box[5] = level, i
-                count += 1
+                serial = keys[i] & ((<uint64_t>1 << SERIAL_BITS) - 1)
+                level, span = 0, levels.shape[0]
+                while span > 1:
+                    level += span // 2 * (levels[level + span // 2, 0] <= serial)
+                    span -= span // 2
+                y = (serial - levels[level, 0]) // (levels[level, 1] - width + 1)
+                x = (serial - levels[level, 0]) % (levels[level, 1] - width + 1)
+                box = &picks[count, 0]
+                box[0] = in_photo(x, wide, levels[level, 1])
+                box[1] = in_photo(y, tall, levels[level, 2])
+                box[2] = in_photo(x + width, wide, levels[level, 1])
+                box[3] = in_photo(y + height, tall, levels[level, 2])
+                if not meets_a_pick(box, picks, count, &hints[box[1] >> shift, box[0] >> shift, 0]):
+                    box[4], box[5] = level, i
+                    count += 1
+        PyErr_CheckSignals()
     return count
 
 

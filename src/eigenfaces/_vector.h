@@ -44,6 +44,9 @@
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t mask __attribute__((vector_size(4 * LANES)));
 
+/* Eight floats on any processor: one for each direction of a gradient. */
+typedef float octet __attribute__((vector_size(32), aligned(4), may_alias));
+
 #if defined(__clang__)
 #define SHUFFLE(a, b, f, s) __builtin_shufflevector(a, b, EACH(f, s))
 #else

@@ -13,6 +13,7 @@ cdef extern from "_vector.h" nogil:
         HAS_OPENMP
     # Cython sees a float; the C compiler sees LANES of them.
     ctypedef float vec
+    ctypedef float octet    # and eight of these
     vec splat(float x)
     vec load(const float* p)
     vec load_bytes(const uint8_t* p)

@@ -28,6 +28,8 @@ def mark(photo: Picture, detections: Iterable[Detection]) -> Image.Image:
     image = load_image(photo)
     if image.mode == "L":
         image = image.convert("RGB")
+        image.info.clear()
+    image = _without_metadata(image.copy())
     faces = [detections] if isinstance(detections, Detection) else list(detections)
     line = max(round(min(image.size) / 400), 1)
     for face in faces:
@@ -58,12 +60,17 @@ def crop(
     upright : bool
         Undo the head's tilt. What lies beyond the photo is black.
     """
-    return crop_loaded(load_image(photo), detection, margin, upright)
-
-
-def crop_loaded(image: Image.Image, face: Detection, margin: float, upright: bool) -> Image.Image:
-    """`crop`, for what `load_image` returned."""
     check_margin(margin)
+    return _without_metadata(_cut(load_image(photo), detection, margin, upright))
+
+
+def _without_metadata(image: Image.Image) -> Image.Image:
+    """Only the colour profile stays: the rest may tell where the photo was taken."""
+    image.info = {key: value for key, value in image.info.items() if key == "icc_profile"}
+    return image
+
+
+def _cut(image: Image.Image, face: Detection, margin: float, upright: bool) -> Image.Image:
     if upright and face.tilt:
         x, y, wide, tall = face.frame()
         width, height = (max(round(side * (1 + 2 * margin)), 1) for side in (wide, tall))

@@ -75,18 +75,20 @@ def load_reduced(picture: Picture, needed_scale: Callable[[Size], float]) -> tup
 
 
 def load_image(picture: Picture) -> Image.Image:
-    """A new upright 8-bit image (L, RGB or RGBA) with no metadata but its colour profile."""
+    """An upright 8-bit image: L, RGB or RGBA. It may be the caller's own, so do not change it."""
     if isinstance(picture, np.ndarray):
-        return _to_image(_checked_array(picture)).copy()
+        return _to_image(_checked_array(picture))
     with _opened(picture) as image:
         image.load()
         turn = _turn(image)
         plain = _to_image(_plain(image))
         if plain.mode == "RGBA" and not plain.getchannel("A").getbbox():
             plain = plain.convert("RGB")  # many TGA writers leave the alpha channel at zero
-        plain = plain.copy() if turn is None else plain.transpose(turn)
-        profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
-        plain.info = {"icc_profile": profile} if profile else {}
+        if image.mode not in ("RGB", "RGBA") and plain is not image:
+            plain.info.pop("icc_profile", None)  # it described the other colours
+        if turn is not None:
+            plain = plain.transpose(turn)
+            plain.info = {key: plain.info[key] for key in plain.info.keys() & {"icc_profile"}}
         return plain
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 PENALTIES = ("variance", "std", "none")
 DEFAULT_SIZE = (25, 25)
+_PIXELS_AT_ONCE = 1 << 19
 FLAT_RANGE = 1 / 512  # half a step of 16-bit pixels: anything less is rounding
 
 
@@ -158,9 +159,9 @@ class FaceSpace:
             )
         if not np.isfinite(weights).all():
             raise InputError("the coefficients hold NaN or infinite values")
-        return np.asarray(
-            self.mean + np.tensordot(weights, self.eigenfaces[: weights.shape[-1]], 1)
-        )
+        faces = np.tensordot(weights, self.eigenfaces[: weights.shape[-1]], 1)
+        faces += self.mean
+        return np.asarray(faces)
 
     def morph(self, a: Picture, b: Picture, amount: float) -> Array:
         """The face that far from `a` (0) to `b` (1). Beyond those it exaggerates."""
@@ -198,11 +199,16 @@ class FaceSpace:
 
     def coefficients(self, stack: Array) -> Array:
         """`project_batch`, for (n, h, w) values of the space's size."""
-        centred = _as_rows(stack, self.stretch)[0] - self.mean.ravel()
         eigenfaces = self.eigenfaces.reshape(self.n_components, -1)
-        if len(stack) == 1:  # BLAS would wake threads that then spin on the kernels' cores
-            return np.asarray(np.einsum("nd,kd->nk", centred, eigenfaces))
-        return np.asarray(centred @ eigenfaces.T)
+        out = np.empty((len(stack), self.n_components))
+        step = max(_PIXELS_AT_ONCE // self.mean.size, 1)
+        for start in range(0, len(stack), step):
+            centred = _as_rows(stack[start : start + step], self.stretch)[0] - self.mean.ravel()
+            if len(stack) == 1:  # BLAS would wake threads that then spin on the kernels' cores
+                np.einsum("nd,kd->nk", centred, eigenfaces, out=out)
+            else:
+                np.matmul(centred, eigenfaces.T, out=out[start : start + step])
+        return out
 
     # What a userbase asks of a space.
 

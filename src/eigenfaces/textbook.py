@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 SEARCH_COMPONENTS = 10
 AUTOMATIC_STEP = 1.1
 MAX_SCALES = 10_000
-_POOL_KEYS = (1 << 16, 1 << 21)
+_POOL_KEYS = (1 << 16, 1 << 22)
+_FEW_FACES = 16
 _LARGEST_ERROR = float(np.finfo(np.float32).max)
 
 
@@ -171,8 +172,10 @@ class TextbookDetector:
         most = int(counts.max()) // (window[0] * window[1]) * 4 + int(sizes.sum(axis=1).max())
         picks = np.empty((min(n or most, most), 6), np.int64)
         errors: list[float] = []
+        # Sized by the largest level alone, so that more scales take no more memory.
+        room = int(np.clip(counts.max() * (1 if len(picks) <= _FEW_FACES else 4), *_POOL_KEYS))
         while True:
-            pool = _KeyPool(int(np.clip(counts.max(), *_POOL_KEYS)), cut)
+            pool = _KeyPool(room, cut)
             for first_serial, level_map in zip(table[:, 0], self.maps(grey, levels), strict=True):
                 kernels.strike_out(level_map, window, size, picks[: len(errors)])
                 pool.add(level_map.ravel(), first_serial)

@@ -80,7 +80,8 @@ class Impostors(NamedTuple):
         weight = len(others) + self.worth
         mean = (float(others.sum()) + self.worth * self.location) / weight
         spread = self._spread(others) * math.sqrt(1 + 1 / weight)
-        cubes = float((((others - mean) / spread) ** 3).sum())
+        deviations = (others - mean) / spread
+        cubes = float((deviations * np.square(deviations)).sum())
         skew = (cubes + _PRIOR_FOR_SKEW * self.skew) / (len(others) + _PRIOR_FOR_SKEW)
         z = _normal_quantile(rate)
         # First-order corrections for that skew, and for the heavy tail that look-alikes make.

@@ -13,11 +13,10 @@ from .threads import thread_count
 
 
 def _probe_views() -> Array:
-    steps = (-0.07, -0.035, 0, 0.035, 0.07)
-    views = [(x, y, 1.0, 0.0) for x in steps for y in steps]
-    cross = [(0, 0), (0.05, 0), (-0.05, 0), (0, 0.05), (0, -0.05)]
-    views += [(x, y, zoom, 0) for zoom in (1.1, 1 / 1.1) for x, y in cross]
-    views += [(x, y, 1, math.radians(tilt)) for tilt in (-24, -12, 12, 24) for x, y in cross]
+    shifts = [(0.0, 0.0), (0.06, 0), (-0.06, 0), (0, 0.06), (0, -0.06)]
+    shifts += [(x * step, y * step) for step in (0.03, 0.07) for x in (1, -1) for y in (1, -1)]
+    views = [(x, y, 1.0, 0.0) for x, y in shifts] + [(0, 0, 1.1, 0), (0, 0, 1 / 1.1, 0)]
+    views += [(x, 0, 1, math.radians(t)) for t in (-24, -12, 12, 24) for x in (0, 0.045, -0.045)]
     return np.array([(*view, hand) for hand in (1, -1) for view in views], np.float32)
 
 

@@ -99,7 +99,7 @@ class PhotoJob:
         if "crop" in self.outputs and faces:
             image = load_image(photo)
             pictures["crop"] = [
-                drawing.crop_loaded(image, face, self.margin, self.upright)
+                drawing.crop(image, face, self.margin, self.upright)
                 for face in faces[: 1 if self.outputs["crop"].is_file else None]
             ]
         if "heatmap" in self.outputs:

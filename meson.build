@@ -31,4 +31,5 @@ foreach name, flags : instruction_sets
 endforeach
 
 install_subdir('src/eigenfaces', install_dir: py.get_install_dir(), install_tag: 'python-runtime',
-  exclude_directories: ['__pycache__', 'cli/__pycache__', 'evaluation/__pycache__'])
+  exclude_directories: ['__pycache__', 'cli/__pycache__', 'evaluation/__pycache__'],
+  exclude_files: ['models/.detector.npz.lock', 'models/.recognition.npz.lock'])

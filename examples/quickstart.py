@@ -20,7 +20,8 @@ users.enroll("Eileen Collins", photo)
 for face in users.identify(Image.fromarray(photo).rotate(15).reduce(2)):
     print(f"smaller and tilted by {face.tilt:.0f} degrees, this is {face.name or 'a stranger'}")
 
-# The textbook method: train a face space on 100 small faces, and rebuild her from it.
-space = ef.FaceSpace.train(data.lfw_subset()[:100], n_components=10)
-crop = ef.crop(photo, faces[0])
-print(f"with ten eigenfaces her error is {space.error(crop):.0f}; a face: {space.is_face(crop)}")
+# The textbook method: train a face space on 90 small faces, and try it on one that it never saw.
+small_faces = data.lfw_subset()[:100]
+space = ef.FaceSpace.train(small_faces[:90], n_components=10)
+for what, picture in [("a new face", small_faces[95]), ("a chessboard", data.checkerboard())]:
+    print(f"{what} has an error of {space.error(picture):.0f}; is_face: {space.is_face(picture)}")

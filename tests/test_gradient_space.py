@@ -6,7 +6,7 @@ import eigenfaces as ef
 from eigenfaces.gallery import Gallery
 from eigenfaces.regions import REGIONS
 from eigenfaces.stacks import load_stack
-from eigenfaces.views import PLAIN_VIEW, describe
+from eigenfaces.views import PLAIN_VIEW, PROBE_WEIGHTS, describe
 
 
 def test_codes_and_distances_agree_with_float64(gradient_space, faces, instruction_set):
@@ -20,7 +20,9 @@ def test_codes_and_distances_agree_with_float64(gradient_space, faces, instructi
 
     probes = space.encode_probes(stack[:3])
     views = np.split(
-        probes.astype(float), np.cumsum([part.shape[1] for part in parts[:-1]]), axis=2
+        probes.astype(float) * PROBE_WEIGHTS[:, None],
+        np.cumsum([part.shape[1] for part in parts[:-1]]),
+        axis=2,
     )
     best = np.array([(v @ part.T).max(axis=1) for v, part in zip(views, parts, strict=True)]).clip(
         0
@@ -58,7 +60,9 @@ def test_it_forgives(gradient_space, faces, change):
 def test_a_sweep_equals_training_with_fewer_components(faces):
     full, short = (ef.GradientSpace.train(faces[:12], k) for k in (20, 7))
     stack = load_stack(faces[:20], full.size)[0]
-    (swept,) = full.compare_by_count(full.encode_probes(stack), Gallery(full.encode(stack)), [7])
+    _, swept, _ = full.compare_by_count(
+        full.encode_probes(stack), Gallery(full.encode(stack)), [2, 7, 20]
+    )
     direct = short.compare(short.encode_probes(stack), Gallery(short.encode(stack)))
     np.testing.assert_allclose(swept, direct, atol=5e-3)
 

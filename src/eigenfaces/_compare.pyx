@@ -1,8 +1,9 @@
 # Distances from probes to a gallery that is stored as panels: (pictures / PANEL, k, PANEL).
 
-from cython.parallel cimport prange
-from libc.math cimport sqrtf
+from cython.parallel cimport prange, threadid
+from libc.math cimport INFINITY, sqrtf
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 import numpy as np
 
@@ -40,73 +41,104 @@ def squared_distances(const float[:, ::1] probes, const float[:, :, ::1] gallery
     return result
 
 
+cdef struct Views:            # of one probe
+    Py_ssize_t count, length
+    const float* codes        # (count, length)
+    const float* scales       # (count, regions, cuts)
+    Py_ssize_t regions, cuts
+    const int64_t* bounds     # (regions, cuts + 1): a region's start, then its end for each cut
+
+
 cdef void best_cosines(
-    const float* views, Py_ssize_t view_count, Py_ssize_t pitch, const float* pictures,
-    Py_ssize_t count, float* best,
+    const Views* views, Py_ssize_t region, const float* pictures, float* best
 ) noexcept nogil:
-    """For each picture of a panel, its largest product with any view, or zero."""
+    """For each cut and each picture of a panel, its largest product with any view, or zero."""
+    cdef const int64_t* bounds = views.bounds + region * (views.cuts + 1)
     cdef float[PANEL] zeros
-    cdef float[ROWS * PANEL] products
+    cdef float[ROWS * PANEL] products, sums
     cdef const float* rows[ROWS]
-    cdef Layer layer = Layer(1, 1, count, PANEL, pictures, &zeros[0], 0)
-    cdef Py_ssize_t group, r, j
-    for j in range(PANEL):
-        zeros[j] = best[j] = 0
-    for group in range(blocks(view_count, ROWS)):
-        for r in range(ROWS):
-            rows[r] = views + min(group * ROWS + r, view_count - 1) * pitch
-        apply_to_rows(&layer, rows, 0, products, PANEL)
-        for r in range(ROWS):
+    cdef float[ROWS] scales
+    cdef Layer layer = Layer(1, 1, 0, PANEL, NULL, &zeros[0], -INFINITY)
+    cdef Py_ssize_t group, cut, view, r, j
+    cdef vec total, most
+    memset(zeros, 0, sizeof(zeros))
+    memset(best, 0, views.cuts * PANEL * sizeof(float))
+    for group in range(blocks(views.count, ROWS)):
+        memset(sums, 0, sizeof(sums))
+        for cut in range(views.cuts):
+            for r in range(ROWS):
+                view = min(group * ROWS + r, views.count - 1)
+                rows[r] = views.codes + view * views.length + bounds[cut]
+                scales[r] = views.scales[(view * views.regions + region) * views.cuts + cut]
+            layer.inputs = bounds[cut + 1] - bounds[cut]
+            layer.weights = pictures + bounds[cut] * PANEL
+            apply_to_rows(&layer, rows, 0, products, PANEL)
             for j in range(PANEL // LANES):
-                store(
-                    best + j * LANES,
-                    vmax(load(best + j * LANES), load(products + r * PANEL + j * LANES)),
-                )
+                most = load(best + cut * PANEL + j * LANES)
+                for r in range(ROWS):
+                    total = load(&sums[r * PANEL + j * LANES])
+                    total += load(&products[r * PANEL + j * LANES])
+                    store(&sums[r * PANEL + j * LANES], total)
+                    most = vmax(most, scales[r] * total)
+                store(best + cut * PANEL + j * LANES, most)
 
 
 cdef void pooled_distances(
-    const float* views, Py_ssize_t view_count, const int64_t* starts, Py_ssize_t regions,
-    const float* pictures, float whole_share, float* out,
+    const Views* views, const float* pictures, const float* scales, float whole_share,
+    float* work, float* out, Py_ssize_t out_pitch,
 ) noexcept nogil:
-    cdef float[PANEL] best
-    cdef Py_ssize_t region, j
-    for j in range(PANEL):
-        out[j] = 0
-    for region in range(regions):
-        best_cosines(
-            views + starts[region], view_count, starts[regions],
-            pictures + starts[region] * PANEL, starts[region + 1] - starts[region], best,
-        )
-        if region < regions - 1:
-            for j in range(PANEL):
-                out[j] += best[j] * best[j] * best[j] * best[j] / (regions - 1)
-    for j in range(PANEL):
-        out[j] = max(1 - (1 - whole_share) * sqrtf(sqrtf(out[j])) - whole_share * best[j], 0)
+    cdef Py_ssize_t size = views.cuts * PANEL, parts = views.regions - 1, region, j
+    cdef float* powers = work + size
+    cdef float cosine, distance, share = <float>1 / parts
+    memset(powers, 0, size * sizeof(float))
+    for region in range(parts):
+        best_cosines(views, region, pictures, work)
+        for j in range(size):
+            cosine = work[j] * scales[region * size + j]
+            powers[j] += share * cosine * cosine * cosine * cosine
+    best_cosines(views, parts, pictures, work)
+    for j in range(size):
+        cosine = work[j] * scales[parts * size + j]
+        distance = 1 - (1 - whole_share) * sqrtf(sqrtf(powers[j])) - whole_share * cosine
+        out[j // PANEL * out_pitch + j % PANEL] = max(distance, <float>0)
 
 
 def region_distances(
-    const float[:, :, ::1] probes, const int64_t[::1] starts, const float[:, :, ::1] gallery,
-    float whole_share, int threads,
+    const float[:, :, ::1] probes, const float[:, :, :, ::1] probe_scales,
+    const float[:, :, ::1] gallery, const float[:, :, :, ::1] gallery_scales,
+    const int64_t[:, ::1] bounds, float whole_share, int threads,
 ):
-    """One less the pooled cosine of (probes, views, k) and each picture: (probes, panels × PANEL).
+    """One less the pooled cosine of (probes, views, k) and each picture, for codes cut short at
+    each of `bounds`: (cuts, probes, panels × PANEL).
 
-    Codes are unit vectors for each region, which `starts` delimits; the last is the whole face.
-    Each region takes its own best view. The parts are pooled by their mean fourth power, so a
-    few that match well outweigh those that a smile or a shadow has changed.
+    The scales, (probes, views, regions, cuts) and (panels, regions, cuts, PANEL), turn products
+    into cosines. Each region takes its own best view; the last is the whole face. The others are
+    pooled by their mean fourth power, so a few that match well outweigh those that a smile or a
+    shadow has changed.
     """
-    cdef Py_ssize_t panels = gallery.shape[0], regions = starts.shape[0] - 1, task
+    cdef Py_ssize_t count = probes.shape[0], panels = gallery.shape[0], task, i, p
+    cdef Py_ssize_t regions = bounds.shape[0], cuts = bounds.shape[1] - 1
     if (
-        regions < 1 or starts[0] != 0 or np.diff(starts).min() < 1 or probes.shape[1] < 1
-        or not starts[regions] == probes.shape[2] == gallery.shape[1] or gallery.shape[2] != PANEL
+        min(regions - 1, cuts, probes.shape[1]) < 1
+        or np.min(bounds) < 0 or np.diff(bounds).min() < 0 or np.max(bounds) > probes.shape[2]
+        or tuple(gallery.shape)[1:3] != (probes.shape[2], PANEL)
+        or tuple(probe_scales.shape)[:4] != (count, probes.shape[1], regions, cuts)
+        or tuple(gallery_scales.shape)[:4] != (panels, regions, cuts, PANEL)
     ):
         raise ValueError("the probes do not match the gallery")
-    result = np.empty((probes.shape[0], panels * PANEL), np.float32)
-    cdef float[:, ::1] out = result
-    cdef Py_ssize_t tasks = probes.shape[0] * panels
-    for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
+    result = np.empty((cuts, count, panels * PANEL), np.float32)
+    cdef float[:, :, ::1] out = result
+    cdef float[:, ::1] work = scratch(threads, 2 * cuts * PANEL)
+    cdef Views views
+    for task in prange(count * panels, nogil=True, num_threads=threads, schedule="dynamic"):
+        i, p = task // panels, task % panels
+        views = Views(
+            probes.shape[1], probes.shape[2], &probes[i, 0, 0], &probe_scales[i, 0, 0, 0],
+            regions, cuts, &bounds[0, 0],
+        )
         pooled_distances(
-            &probes[task // panels, 0, 0], probes.shape[1], &starts[0], regions,
-            &gallery[task % panels, 0, 0], whole_share, &out[task // panels, task % panels * PANEL],
+            &views, &gallery[p, 0, 0], &gallery_scales[p, 0, 0, 0], whole_share,
+            &work[threadid(), 0], &out[0, i, p * PANEL], count * panels * PANEL,
         )
     return result
 

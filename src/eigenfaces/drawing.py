@@ -16,6 +16,7 @@ from .images import load_image, to_bytes
 
 GREEN = (0, 255, 0)
 MAX_MARGIN = 3
+_USUAL_FORMATS = {"": None, ".png": "PNG", ".jpg": "JPEG"}
 _SAVE_OPTIONS: dict[str, dict[str, int]] = {
     "PNG": {"compress_level": 1},
     "JPEG": {"quality": 95, "subsampling": 0},
@@ -116,8 +117,8 @@ def sheet(tiles: Sequence[Array], columns: int = 8, least_height: int = 100) -> 
 def picture_format(path: Path) -> str | None:
     """The format that a file's extension stands for, if Pillow knows it."""
     extension = os.path.splitext(path)[1].lower()
-    if extension in ("", ".png"):  # spares loading every plugin
-        return "PNG" if extension else None
+    if extension in _USUAL_FORMATS:  # spares loading every plugin
+        return _USUAL_FORMATS[extension]
     return Image.registered_extensions().get(extension)
 
 
@@ -126,9 +127,15 @@ def encode(image: Image.Image, form: str) -> bytes:
     if image.mode == "RGBA" and form not in ("PNG", "TIFF", "WEBP", "TGA"):
         image = image.convert("RGB")
     file = io.BytesIO()
+    file.name = "picture.png"  # given a name and no format, Pillow loads one plugin, not five
     try:
         profile = image.info.get("icc_profile")
-        image.save(file, form, icc_profile=profile, **_SAVE_OPTIONS.get(form, {}))
+        image.save(
+            file,
+            None if form == "PNG" else form,
+            icc_profile=profile,
+            **_SAVE_OPTIONS.get(form, {}),
+        )
     except (KeyError, OSError, ValueError) as error:
         raise InputError(f"cannot write this picture as {form}; use .png or .jpg") from error
     return file.getvalue()

@@ -58,6 +58,7 @@ class GradientSpace:
         self.mean, self.regions = mean, tuple(regions)
         self.impostors, self.frame = impostors, frame
         self._lengths = np.array([len(region.bias) for region in regions])
+        self._starts = np.concatenate([[0], self._lengths.cumsum()], dtype=np.int64)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GradientSpace, (self.mean, self.regions, self.impostors, self.frame)
@@ -86,10 +87,9 @@ class GradientSpace:
 
     @property
     def eigenfaces(self) -> Array:
-        """For display: how much each of the whole face's components weighs each cell."""
-        return np.asarray(
-            self.regions[-1].weights.astype(np.float32).sum(axis=2).transpose(2, 0, 1)
-        )
+        """For display, (k, h, w): how much each of the whole face's components weighs a place."""
+        cells = self.regions[-1].weights.astype(np.float32).sum(axis=2).transpose(2, 0, 1)
+        return np.stack([resize(np.ascontiguousarray(grid), self.size) for grid in cells])
 
     @staticmethod
     @functools.cache
@@ -181,27 +181,25 @@ class GradientSpace:
 
     def encode_probes(self, stack: Array) -> Array:
         """The codes of each face in every view, as (n, views, code_length)."""
-        codes = self._codes(stack, PROBE_VIEWS)
-        codes *= PROBE_WEIGHTS
-        return codes
+        return self._codes(stack, PROBE_VIEWS)
 
     def compare(self, probes: Array, gallery: Gallery) -> Array:
         """The distance from each probe to each picture."""
-        return _distances(probes, gallery, self._lengths)
+        probe_scales = np.ones((*probes.shape[:2], len(REGIONS), 1), np.float32)
+        gallery_scales = np.ones((len(gallery.panels), len(REGIONS), 1, _PANEL), np.float32)
+        bounds = self._bounds([self.code_length])
+        return np.asarray(_distances(probes, probe_scales, gallery, gallery_scales, bounds)[0])
 
     def compare_by_count(
         self, probes: Array, gallery: Gallery, counts: Sequence[int]
     ) -> Iterator[Array]:
-        """`compare` with each of these numbers of components."""
-        factors = [1] * (len(REGIONS) - 1) + [WHOLE_FACE_FACTOR]
-        codes = gallery.codes()
-        for count in counts:
-            lengths = np.minimum(self._lengths, np.multiply(factors, count))
-            kept = _columns(_starts(self._lengths), lengths)
-            shorter = Gallery(_normalised(codes.take(kept, axis=-1), lengths))
-            yield _distances(
-                _normalised(probes.take(kept, axis=-1), lengths) * PROBE_WEIGHTS, shorter, lengths
-            )
+        """`compare` with each of these rising numbers of components, in one pass."""
+        bounds = self._bounds(counts)
+        by_picture = _inverse_lengths(gallery.panels.transpose(0, 2, 1), bounds)
+        gallery_scales = np.ascontiguousarray(by_picture.transpose(0, 2, 3, 1))
+        return iter(
+            _distances(probes, _inverse_lengths(probes, bounds), gallery, gallery_scales, bounds)
+        )
 
     def usual_distances(self, probes: Array, gallery: Gallery) -> Array:
         """For each probe, the distance of unrelated codes."""
@@ -246,9 +244,9 @@ class GradientSpace:
     def _panels(self) -> tuple[Array, Array, Array, Array]:
         """The regions as `project_regions` takes them, and which of its outputs are not padding."""
         table: list[tuple[int, ...]] = []
-        weights, biases, firsts, offset = [], [], [], 0
+        weights, biases, kept, offset = [], [], [], 0
         for (top, left, side), region in zip(REGIONS, self.regions, strict=True):
-            firsts.append(len(table) * _PANEL)
+            kept.append(len(table) * _PANEL + np.arange(len(region.bias)))
             padding = (0, -len(region.bias) % _PANEL)
             matrix = np.pad(region.weights.reshape(-1, len(region.bias)), ((0, 0), padding))
             biases.append(np.pad(region.bias, padding))
@@ -260,8 +258,14 @@ class GradientSpace:
             np.array(table, np.int64),
             np.concatenate(weights, dtype=np.float32),
             np.concatenate(biases).reshape(-1, _PANEL),
-            _columns(np.array(firsts), self._lengths),
+            np.concatenate(kept),
         )
+
+    def _bounds(self, counts: Sequence[int]) -> Array:
+        """For each region, where its code starts, and where it ends with each count."""
+        factors = [1] * (len(REGIONS) - 1) + [WHOLE_FACE_FACTOR]
+        lengths = np.minimum(np.outer(factors, [0, *counts]), self._lengths[:, None])
+        return np.asarray(self._starts[:-1, None] + lengths)
 
     def _codes(self, stack: Array, views: Array) -> Array:
         table, weights, biases, kept = self._panels
@@ -274,27 +278,27 @@ class GradientSpace:
             )
             target = codes[start : start + step].reshape(len(outputs), -1)
             target[:] = outputs if len(kept) == biases.size else outputs.take(kept, axis=1)
-        return _normalised(codes, self._lengths)
+        _native.kernels.normalise_regions(codes.reshape(-1, len(kept)), self._starts)
+        return codes
 
 
-def _distances(probes: Array, gallery: Gallery, lengths: Array) -> Array:
+def _distances(
+    probes: Array, probe_scales: Array, gallery: Gallery, gallery_scales: Array, bounds: Array
+) -> Array:
+    weighted = probe_scales * PROBE_WEIGHTS[:, None, None]
     distances = _native.kernels.region_distances(
-        probes, _starts(lengths), gallery.panels, _WHOLE_SHARE, thread_count()
+        probes, weighted, gallery.panels, gallery_scales, bounds, _WHOLE_SHARE, thread_count()
     )
-    return distances[:, : len(gallery)]
+    return distances[..., : len(gallery)]
 
 
-def _starts(lengths: Array) -> Array:
-    return np.concatenate([[0], lengths.cumsum()], dtype=np.int64)
-
-
-def _columns(starts: Array, lengths: Array) -> Array:
-    return np.concatenate([start + np.arange(n) for start, n in zip(starts, lengths, strict=False)])
-
-
-def _normalised(codes: Array, lengths: Array) -> Array:
-    _native.kernels.normalise_regions(codes.reshape(-1, codes.shape[-1]), _starts(lengths))
-    return codes
+def _inverse_lengths(codes: Array, bounds: Array) -> Array:
+    """(..., regions, cuts): one over the length of each region's code, cut at each bound."""
+    squares = [
+        np.square(codes[..., start : ends[-1]]).cumsum(axis=-1).take(ends - start - 1, axis=-1)
+        for start, ends in zip(bounds[:, 0], bounds[:, 1:], strict=True)
+    ]
+    return np.ascontiguousarray(1 / np.sqrt(np.stack(squares, axis=-2) + np.float32(1e-20)))
 
 
 def _natural_size(entries: Sequence[Entry]) -> Size:

@@ -53,7 +53,7 @@ def _textbook_heat(
     centred = ((height // 2, (height - 1) // 2), (width // 2, (width - 1) // 2))
     for errors in detector.maps(grey, detector.levels(size, min_size)):
         np.maximum(heat, resize(np.pad(1 / (errors + 1e-3), centred), grid), out=heat)
-    return heat / (heat.max() or 1)
+    return np.asarray((heat / (heat.max() or 1)) ** 0.6)
 
 
 def _learned_heat(grey: Array, size: Size, detector: Detector, min_size: float | None) -> Array:

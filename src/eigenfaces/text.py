@@ -22,3 +22,7 @@ def shown_name(name: str | None) -> str:
     if name is None:
         return UNKNOWN
     return f'"{name}"' if name.strip().lower() == UNKNOWN else printable(name)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

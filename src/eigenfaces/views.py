@@ -24,7 +24,7 @@ def _weights(views: Array) -> Array:
     """Far-fetched views count for less: each is another chance for an impostor."""
     right, down, zoom, tilt, _ = views.T
     strain = 1.5 * np.hypot(right, down) + 0.5 * np.abs(np.log(zoom)) + 0.3 * np.abs(tilt)
-    return np.asarray(np.exp(-strain)[:, None], np.float32)
+    return np.asarray(np.exp(-strain), np.float32)
 
 
 PLAIN_VIEW = np.array([(0, 0, 1, 0, 1)], np.float32)

@@ -1,5 +1,7 @@
 """The `findface` and `eigenfaces` commands."""
 
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -8,17 +10,25 @@ import sys
 def findface() -> None:
     # Searching uses no BLAS, whose threads are slow to start and then spin on our cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _stop_at_once_on_ctrl_c()
-    from . import console, find
-
-    sys.exit(console.run(find.parser()))
+    _main(".find")
 
 
 def eigenfaces() -> None:
-    _stop_at_once_on_ctrl_c()
-    from . import commands, console
+    _main(".commands")
 
-    sys.exit(console.run(commands.parser()))
+
+def _main(module: str) -> None:
+    _stop_at_once_on_ctrl_c()
+    # Imports leave no garbage, and looking for it would be a tenth of a short run.
+    gc.disable()
+    from . import console
+
+    parser = importlib.import_module(module, __name__).parser()
+    gc.freeze()
+    gc.enable()
+    status = console.run(parser)
+    gc.freeze()
+    sys.exit(status)
 
 
 def _stop_at_once_on_ctrl_c() -> None:

@@ -107,7 +107,3 @@ def result(options: argparse.Namespace, data: dict[str, Any], *lines: str) -> No
         text = "\n".join(map(printable, lines))
     with progress.paused():
         print(text, flush=True)
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..gradient_space import GradientSpace
 from ..search import load_finding_model
 from ..spaces import load_space
-from ..text import shown_name
+from ..text import counted, shown_name
 from . import console
 
 
@@ -99,4 +99,4 @@ def _check_report(options: Namespace) -> None:
 
 
 def _components(row: dict[str, Any]) -> str:
-    return console.counted(row["components"], "eigenface")
+    return counted(row["components"], "eigenface")

@@ -12,7 +12,7 @@ from ..progress import track
 from ..sources import gather
 from ..space import FaceSpace
 from ..spaces import Space, load_space, train_space
-from ..text import shown_name
+from ..text import counted, shown_name
 from ..userbase import Userbase
 from . import console
 
@@ -23,7 +23,7 @@ def train(options: Namespace) -> None:
     space = train_space(entries, options.features, options.k, options.size, options.stretch)
     space.save(options.output)
     facts, lines = _describe(space)
-    first = f"{options.output}: trained on {console.counted(len(entries), 'face')}"
+    first = f"{options.output}: trained on {counted(len(entries), 'face')}"
     console.result(options, {"file": options.output, "faces": len(entries), **facts}, first, *lines)
 
 
@@ -48,8 +48,8 @@ def show(options: Namespace) -> None:
             "pictures": list(counts.values()),
             "space": facts,
         }
-        lines.append(f"userbase of {console.counted(len(counts), 'person', 'people')}")
-        lines += [f"  {shown_name(n)}: {console.counted(c, 'picture')}" for n, c in counts.items()]
+        lines.append(f"userbase of {counted(len(counts), 'person', 'people')}")
+        lines += [f"  {shown_name(n)}: {counted(c, 'picture')}" for n, c in counts.items()]
     if options.output:
         drawing.save_picture(drawing.sheet([space.mean, *space.eigenfaces]), options.output)
     console.result(options, {"file": options.file, **facts}, *lines)
@@ -129,7 +129,7 @@ def _describe(space: Space) -> tuple[dict[str, Any], list[str]]:
         share = float(space.eigenvalues.sum() / space.total_variance)
         facts |= {"stretch": space.stretch, "variance": share}
         facts["eigenvalues"] = space.eigenvalues.tolist()
-        line += f"{console.counted(space.n_components, 'eigenface')}, {share:.1%} of the variance"
+        line += f"{counted(space.n_components, 'eigenface')}, {share:.1%} of the variance"
         lines = [line + ("" if space.stretch else ", not stretched")]
         if space.error_limits is not None:
             facts["max_error"] = space.error_limit()

@@ -10,7 +10,7 @@ from ..errors import InputError, check_count
 from ..progress import track
 from ..sources import gather
 from ..spaces import load_space, same_space
-from ..text import UNKNOWN, shown_name
+from ..text import UNKNOWN, counted, shown_name
 from ..thresholds import RECOGNIZE_RATE, Strictness
 from ..userbase import Match, Userbase
 from . import console
@@ -35,7 +35,7 @@ def enroll(options: Namespace) -> None:
     with Userbase.editing(options.users, Userbase(newcomers.space)) as users:
         users.merge(newcomers)
     for name, count in newcomers.picture_counts.items():
-        line = f"enrolled {shown_name(name)}: {console.counted(count, 'picture')}"
+        line = f"enrolled {shown_name(name)}: {counted(count, 'picture')}"
         console.result(options, {"name": name, "pictures": count}, line)
 
 

@@ -12,7 +12,7 @@ from ..images import describe, load_grey, load_image, resize
 from ..sources import Entry
 from ..space import FaceSpace
 from ..spaces import Space
-from ..text import shown_name
+from ..text import counted, shown_name
 from .boxes import Box, match_boxes
 from .page import Page, plot
 from .recognition import Mistake
@@ -194,7 +194,9 @@ def _describe_space(page: Page, space: Space | None, faces: Sequence[Entry]) -> 
 def _setting(row: Row) -> str:
     if row["components"] is None:
         return "the learned detector"
-    return f"{row['components']} eigenfaces" + (f", {row['penalty']}" if "penalty" in row else "")
+    return counted(row["components"], "eigenface") + (
+        f", {row['penalty']}" if "penalty" in row else ""
+    )
 
 
 def _some(rows: Sequence[Row]) -> list[Row]:

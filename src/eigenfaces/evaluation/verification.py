@@ -113,7 +113,8 @@ class ErrorCurve:
     def corners(self) -> Array:
         """The thresholds that fix the whole curve: between them, only false accepts grow."""
         before = self.impostor[(self.impostor.searchsorted(self.genuine) - 1).clip(0)]
-        return np.unique(np.concatenate([self.genuine, before, self.impostor[[0, -1]]]))
+        along = self.impostor[np.linspace(0, len(self.impostor) - 1, 100).astype(int)]  # to plot
+        return np.unique(np.concatenate([self.genuine, before, along]))
 
     def at(self, threshold: float) -> Row:
         accepts, rejects = (int(count[0]) for count in self.mistakes(np.array([threshold])))

@@ -69,7 +69,7 @@ def beside_opencv() -> None:
     )
     for name, (gallery, probes) in splits().items():
         truth = person_numbers([*gallery, *probes])[len(gallery) :]
-        kinds = ["Eigen", "LBPH"] + ["Fisher"] * (len(gallery) > truth.max() + 1)
+        kinds = ["Eigen", "LBPH"] + ["Fisher"] * (len(gallery) > int(truth.max()) + 1)
         theirs = {kind: opencv_distances(kind, gallery, probes) for kind in kinds}
         errors = [min((distances.argmin(axis=1) != truth).mean() for distances in theirs.values())]
         for options in (

@@ -154,6 +154,10 @@ class GradientSpace:
                     np.where(people[unseen, None] == people[others], np.nan, distances)
                 )
         space.impostors = Impostors.among(map(cls.normal_scale, comparisons))
+        if space.impostors and len(np.unique(people)) == len(people):
+            # Such a space is mostly used with its own faces enrolled. Whitening has set those far
+            # apart, so a stranger tends to fall towards just one of them.
+            space.impostors = space.impostors._replace(skew=space.impostors.skew - 0.3)
         return space
 
     def project(self, face: Picture) -> Array:

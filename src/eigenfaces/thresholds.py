@@ -29,7 +29,7 @@ _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
 _MOST_SKEW = 0.5
 _PRIOR_FOR_SKEW = 30
 _TAIL = 0.002
-_MARGIN = 0.5  # of the rate for "anybody": so far out in the tail, it is only roughly known
+_MARGIN = 0.5
 
 
 class Impostors(NamedTuple):
@@ -66,8 +66,11 @@ class Impostors(NamedTuple):
         skew = _SKEW_TRUST * (low + high - 2 * middle) / (0.9 * spread)
         return cls(float(np.mean(middles)), spread, min(max(skew, -_MOST_SKEW), _MOST_SKEW))
 
-    def limit(self, others: Array, their_pictures: Array, pictures: int, rate: float) -> float:
-        """The scaled distance within which an impostor comes to one person at that rate.
+    def limit(
+        self, others: Array, their_pictures: Array, pictures: int, rate: float, chances: int = 1
+    ) -> float:
+        """The scaled distance within which an impostor comes at that rate, given so many
+        `chances`: one for verifying, and one for each person for recognizing.
 
         `others` are the probe's scaled distances to other people. Each person's is that of
         their nearest picture, so it is corrected for how many they have.
@@ -83,6 +86,8 @@ class Impostors(NamedTuple):
         deviations = (others - mean) / spread
         cubes = float((deviations * np.square(deviations)).sum())
         skew = (cubes + _PRIOR_FOR_SKEW * self.skew) / (len(others) + _PRIOR_FOR_SKEW)
+        if chances > 1:  # so far out, the tail is only roughly known: be cautious
+            rate, skew = 1 - (1 - _MARGIN * rate) ** (1 / chances), min(skew, self.skew)
         z = _normal_quantile(rate)
         # First-order corrections for that skew, and for the heavy tail that look-alikes make.
         z += _TAIL * z**3 + min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (min(z * z, 7) - 1) / 6
@@ -120,10 +125,6 @@ class Strictness(NamedTuple):
         return cls(
             check_limit("max_distance", max_distance), check_rate(default if rate is None else rate)
         )
-
-    def rate_for_each(self, people: int) -> float:
-        """The rate at which to test each of that many people, any of whom lets a stranger in."""
-        return self.rate if people == 1 else float(1 - (1 - _MARGIN * self.rate) ** (1 / people))
 
 
 def check_rate(rate: float) -> float:

@@ -332,7 +332,8 @@ class Userbase:
                 self.space.normal_scale(distances[others] / usual),
                 counts[others],
                 counts[people[0]],
-                strictness.rate_for_each(chances),
+                strictness.rate,
+                chances,
             )
             # An enrolled picture passes even if it is enrolled under many names.
             relative = chosen / usual

@@ -11,10 +11,12 @@ from ._types import Array, Picture, Size
 from .detection import Detection
 from .detector import Detector, build_levels
 from .errors import NoFaceError
-from .images import describe, load_reduced, resize
+from .images import describe, load_grey, load_reduced, resize
+from .pyramid import scaled_size
 
 _CLEARLY_LARGER = 1.6  # the subject's side over the next face's
 _VOUCHED_SCORE = 0.02
+_TIGHT_SIDE = 128
 _VERY_TIGHT = 1.33  # the detector's square over the side of a crop that shows no outline
 
 
@@ -84,12 +86,24 @@ def cut_subject(picture: Picture, frame: Frame, size: Size, cropped: bool = Fals
             "(crop it to one)"
         )
     if not faces or faces[0].frame()[2] > _VERY_TIGHT * crop_side:
-        # Without a head's outline the detector misses faces or misplaces them. Crops from eyes
-        # to chin are much alike, so one usual place serves them better.
-        faces = [
-            Detection(0, 0, width, height, square=(width / 2, 0.42 * height, 1.74 * crop_side))
-        ]
+        picture, faces = _placed_tight_crop(picture, (width, height))
     return np.asarray(cut_faces(picture, faces[:1], frame, size)[0])
+
+
+def _placed_tight_crop(picture: Picture, size: Size) -> tuple[Array, list[Detection]]:
+    """A crop from eyes to chin, padded, and the usual place of the face in such a crop.
+
+    Without a head's outline the detector misses faces or misplaces them. The padding is the
+    crop's mirror image: repeated edges would make streaks in which everybody looks alike.
+    """
+    width, height = scaled_size(size, min(_TIGHT_SIDE / max(size), 1))
+    padded = np.pad(resize(load_grey(picture), (width, height)), _TIGHT_SIDE, "symmetric")
+    square = (
+        _TIGHT_SIDE + width / 2,
+        _TIGHT_SIDE + 0.42 * height,
+        1.74 * math.sqrt(width * height),
+    )
+    return padded, [Detection(_TIGHT_SIDE, _TIGHT_SIDE, width, height, square=square)]
 
 
 def _cut(

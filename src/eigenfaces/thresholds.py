@@ -22,14 +22,15 @@ VERIFY_RATE = 0.01
 RECOGNIZE_RATE = 0.05
 COHORT = 1000  # other people enough to show what chance looks like
 
-_PRIOR_FOR_SPREAD = 5  # other people whose spread the calibration's is worth
+# How many other people the calibration's spread and skew are worth.
+_PRIOR_FOR_SPREAD = 5
+_PRIOR_FOR_SKEW = 30
 _GENUINE = 3  # deviations below the median at which another person is probably the probe's own
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
-_MOST_SKEW = 0.5
-_PRIOR_FOR_SKEW = 30
-_TAIL = 0.002
-_MARGIN = 0.5
+_MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
+_TAIL = 0.002  # times z³
+_MARGIN = 0.5  # of the rate, when recognizing
 
 
 class Impostors(NamedTuple):

@@ -33,6 +33,7 @@ def test_a_damaged_picture_is_named_not_dropped(folder):
         "\ufeffp0\\1.png;007\r\n\r\np1\\1.png;a,b\r\n;\r\n",
         'path,label\n"p0/1.png","007"\np1/1.png,"a,b"',
         "File name\tPerson\np0/1.png\t007\np1/1.png\ta,b\n",
+        "sep=;\nid;Name;File\n1;007;p0/1.png\n2;a,b;p1/1.png\n",
         "people/p0/1.png ; 007\rpeople/p1/1.png; a,b",
     ],
 )

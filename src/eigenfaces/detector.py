@@ -6,12 +6,12 @@ import functools
 import math
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from . import _native, storage
-from ._types import Array, Path, Picture, Size
+from ._types import Array, Picture, Size
 from .detection import Detection
 from .images import load_reduced
 from .pyramid import Pyramid, scaled_size, smallest_face
@@ -20,7 +20,6 @@ from .threads import thread_count
 if TYPE_CHECKING:
     from ._kernels import Levels, Network
 
-KIND = "detector"
 LEVEL_STEP = math.sqrt(2)
 SWEPT_FACE = 13.5  # the side that the smallest face has on the first level swept
 _DETAIL = 2  # the later stages see a face this many times larger than the first
@@ -70,7 +69,7 @@ def build_levels(photo: Picture, min_size: float | None = None) -> PhotoLevels:
     return PhotoLevels(_native.kernels.Levels(pictures, size, gain), first_swept, size, min_size)
 
 
-class Detector:
+class Detector(storage.StoredModel):
     """A cascade that finds faces of any size. `Detector.bundled()` is the one that ships.
 
     Parameters
@@ -80,6 +79,8 @@ class Detector:
     calibration : (slope, offset)
         Turns the final logit into the logit of the score.
     """
+
+    KIND = "detector"
 
     def __init__(self, stages: Sequence[Stage], calibration: tuple[float, float] = (1, 0)) -> None:
         self.stages = tuple(stages)
@@ -159,16 +160,6 @@ class Detector:
         faces[:, 0] += _SUPPORT_WEIGHT * _native.kernels.support(faces, swept)
         return _native.kernels.drop_repeats(faces, 0.5, True)
 
-    def save(self, path: Path) -> None:
-        """Write the detector to an .npz file, atomically."""
-        storage.write_model(path, KIND, self.arrays())
-
-    @classmethod
-    def load(cls, path: Path) -> Detector:
-        """Read a detector that `save` or the training command wrote."""
-        with storage.read_model(path, KIND) as archive:
-            return cls.from_archive(archive)
-
     def arrays(self) -> dict[str, Any]:
         arrays: dict[str, Any] = {
             "cuts": np.array([stage.cut for stage in self.stages], float),
@@ -181,7 +172,7 @@ class Detector:
         return arrays
 
     @classmethod
-    def from_archive(cls, archive: storage.Archive) -> Detector:
+    def from_archive(cls, archive: storage.Archive) -> Self:
         stages = []
         for s, cut in enumerate(archive.floats("cuts", None).tolist()):
             layers = [

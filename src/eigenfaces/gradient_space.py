@@ -6,12 +6,12 @@ import functools
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from . import _native, storage
-from ._types import Array, Path, Picture, Size
+from ._types import Array, Picture, Size
 from .errors import InputError, check_count
 from .folds import calibration_folds, subsample
 from .framing import Frame
@@ -33,7 +33,7 @@ _DIRECTIONS: int = _native.kernels.directions
 _FEATURES_AT_ONCE = 960
 
 
-class GradientSpace:
+class GradientSpace(storage.StoredModel):
     """Whitened eigenfaces of local gradient directions. Make one with `train` or `load`.
 
     Distances run from 0 (the same picture) to 1, and forgive shift, size, tilt and light.
@@ -214,16 +214,6 @@ class GradientSpace:
         """Distances over the usual distance, on a scale where impostors' are about normal."""
         return np.asarray(-np.log(np.maximum(1 - relative, 1e-3)))
 
-    def save(self, path: Path) -> None:
-        """Write the space to an .npz file, atomically."""
-        storage.write_model(path, self.KIND, self.arrays())
-
-    @classmethod
-    def load(cls, path: Path) -> GradientSpace:
-        """Read a space that `save` or `eigenfaces train --features gradients` wrote."""
-        with storage.read_model(path, cls.KIND) as archive:
-            return cls.from_archive(archive)
-
     def arrays(self) -> dict[str, Any]:
         arrays = {"mean": self.mean, "impostors": self.impostors, "frame": self.frame}
         for r, region in enumerate(self.regions):
@@ -231,7 +221,7 @@ class GradientSpace:
         return {name: value for name, value in arrays.items() if value is not None}
 
     @classmethod
-    def from_archive(cls, archive: storage.Archive) -> GradientSpace:
+    def from_archive(cls, archive: storage.Archive) -> Self:
         mean = archive.floats("mean", None, None, dtype=float)
         _checked_size(mean.shape[::-1])
         regions = []

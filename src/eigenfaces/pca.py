@@ -56,7 +56,7 @@ def largest_eigenpairs(matrix: Array, count: int | None = None) -> tuple[Array, 
     if count is not None and count < size / 5:
         values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1), check_finite=False)
     else:
-        values, vectors = eigh(matrix, driver="evd", check_finite=False)
+        values, vectors = eigh(matrix, driver="evd" if size > 1 else None, check_finite=False)
     return values[::-1][:count].astype(float), np.asfortranarray(vectors[:, ::-1][:, :count])
 
 

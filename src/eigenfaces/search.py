@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from . import storage
 from ._types import Path, Picture
 from .detection import Detection
-from .detector import KIND as DETECTOR
 from .detector import Detector
 from .errors import InputError, check_count
 from .pyramid import smallest_face
@@ -67,8 +66,8 @@ def load_finding_model(path: Path) -> FaceSpace | Detector:
     """Read either kind of model that can search a photo."""
     from .space import FaceSpace
 
-    with storage.read_model(path, FaceSpace.KIND, DETECTOR) as archive:
-        return (Detector if archive.kind == DETECTOR else FaceSpace).from_archive(archive)
+    with storage.read_model(path, FaceSpace.KIND, Detector.KIND) as archive:
+        return (Detector if archive.kind == Detector.KIND else FaceSpace).from_archive(archive)
 
 
 def find_faces(

@@ -34,6 +34,7 @@ _OTHER_STEMS = {
     "icon\r",
 }
 _PATH_HEADINGS = {"path", "file", "filename", "filepath", "image", "picture", "photo", "imagepath"}
+_LABEL_HEADINGS = {"label", "name", "person", "subject", "identity"}
 
 
 class Entry(NamedTuple):
@@ -114,6 +115,8 @@ def read_rows(path: Path, delimiters: str = ";\t,") -> list[tuple[int, list[str]
     try:
         with open(path, encoding="utf-8-sig", newline="") as file:
             lines = file.readlines()
+        if lines and lines[0].startswith("sep="):  # Excel's note of the delimiter
+            lines[0] = ""
         first = next((line for line in lines if line.strip()), "")
         delimiter = next(
             (d for d in delimiters if len(next(csv.reader([first], delimiter=d), [])) > 1),
@@ -133,10 +136,11 @@ def read_rows(path: Path, delimiters: str = ";\t,") -> list[tuple[int, list[str]
 
 def locate(written: str, listing: Path) -> str | None:
     """The file that a listing means: beside it, one folder up, or in the working directory."""
-    folder, written = os.path.dirname(listing), os.fsdecode(written.encode())
+    folder, slashed = os.path.dirname(listing), written.replace("\\", "/")
+    spellings = [written, slashed, *(unicodedata.normalize(f, slashed) for f in ("NFC", "NFD"))]
     for base in (folder, os.path.normpath(os.path.join(folder, os.pardir)), ""):
-        for spelling in (written, written.replace("\\", "/")):
-            if os.path.isfile(path := os.path.join(base, spelling)):
+        for spelling in dict.fromkeys(spellings):
+            if os.path.isfile(path := os.path.join(base, os.fsdecode(spelling.encode()))):
                 return path
     return None
 
@@ -205,13 +209,30 @@ def _folder(folder: str) -> Iterator[Entry]:
         raise InputError(f"{folder}: no pictures in this folder; add some or name another")
 
 
+def _below_header(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """If the first row names the columns, the others' paths and labels; else all the rows."""
+    headings = ["".join(filter(str.isalpha, cell.lower())).removesuffix("s") for cell in rows[0][1]]
+    paths = [i for i, heading in enumerate(headings) if heading in _PATH_HEADINGS]
+    if not paths:
+        return rows
+    others = [i for i in range(len(headings)) if i != paths[0]]
+    labels = [i for i in others if headings[i] in _LABEL_HEADINGS][:1] or others
+    return [
+        (
+            line,
+            [cells[i] if i < len(cells) else "" for i in (paths[0], *labels)]
+            + cells[len(headings) :],
+        )
+        for line, cells in rows[1:]
+    ]
+
+
 def _listed(listing: str) -> Iterator[Entry]:
     rows = read_rows(listing, ";\t")
     if rows and not locate(rows[0][1][0], listing):  # else any comma is part of a file's name
         rows = read_rows(listing)
     if rows and not locate(rows[0][1][0], listing):
-        heading = "".join(filter(str.isalpha, rows[0][1][0].lower()))
-        rows = rows[heading.removesuffix("s") in _PATH_HEADINGS :]
+        rows = _below_header(rows)
     if not rows:
         raise InputError(f"{listing}: lists no pictures; give a path a line, or path;label")
     for line, (written, *labels) in rows:
@@ -223,4 +244,4 @@ def _listed(listing: str) -> Iterator[Entry]:
                 f"{listing}, line {line}: expected path;label but found {len(labels) + 1} cells; "
                 "put a label that holds the separator in quotes"
             )
-        yield Entry(path, labels[0] if labels else _stem(path))
+        yield Entry(path, "".join(labels) or _stem(path))

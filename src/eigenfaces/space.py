@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from . import _native, storage
-from ._types import Array, Path, Picture, Size
+from ._types import Array, Picture, Size
 from .errors import InputError, NotCalibratedError, check_count, check_limit
 from .folds import MIN_FACES
 from .images import load_grey, resize
@@ -33,7 +33,7 @@ def penalty_number(penalty: str) -> int:
     return PENALTIES.index(penalty)
 
 
-class FaceSpace:
+class FaceSpace(storage.StoredModel):
     """The mean face and eigenfaces of a set of faces. Make one with `train` or `load`.
 
     Attributes
@@ -251,16 +251,6 @@ class FaceSpace:
         """Distances over the usual distance, on a scale where impostors' are about normal."""
         return np.asarray(np.cbrt(relative))  # as for any sum of squares
 
-    def save(self, path: Path) -> None:
-        """Write the space to an .npz file, atomically."""
-        storage.write_model(path, self.KIND, self.arrays())
-
-    @classmethod
-    def load(cls, path: Path) -> FaceSpace:
-        """Read a space that `save` or `eigenfaces train` wrote."""
-        with storage.read_model(path, cls.KIND) as archive:
-            return cls.from_archive(archive)
-
     def arrays(self) -> dict[str, Any]:
         arrays = {
             "mean": self.mean,
@@ -275,7 +265,7 @@ class FaceSpace:
         return {name: value for name, value in arrays.items() if value is not None}
 
     @classmethod
-    def from_archive(cls, archive: storage.Archive) -> FaceSpace:
+    def from_archive(cls, archive: storage.Archive) -> Self:
         mean = archive.floats("mean", None, None, dtype=float)
         check_size(mean.shape[::-1])
         eigenfaces = archive.floats("eigenfaces", None, *mean.shape, dtype=float)

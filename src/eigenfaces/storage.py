@@ -1,11 +1,12 @@
 """Model files (versioned .npz, never pickle) and atomic writing."""
 
+import abc
 import contextlib
 import os
 import stat
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from typing import IO, Any
+from typing import IO, Any, ClassVar, Self
 
 import numpy as np
 
@@ -77,6 +78,29 @@ class Archive:
         ):
             raise ValueError(f"'{name}' has type {array.dtype} and shape {array.shape}")
         return array
+
+
+class StoredModel(abc.ABC):
+    """A model that is saved as one file of its `KIND`."""
+
+    KIND: ClassVar[str]
+
+    @abc.abstractmethod
+    def arrays(self) -> dict[str, Any]: ...
+
+    @classmethod
+    @abc.abstractmethod
+    def from_archive(cls, archive: Archive) -> Self: ...
+
+    def save(self, path: Path) -> None:
+        """Write an .npz file, atomically."""
+        write_model(path, self.KIND, self.arrays())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a file that `save` or a training command wrote."""
+        with read_model(path, cls.KIND) as archive:
+            return cls.from_archive(archive)
 
 
 def nested(name: str, kind: str, arrays: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from argparse import Namespace
 from typing import Any
 
 from .. import drawing, storage
-from ..detector import KIND as DETECTOR
 from ..detector import Detector
 from ..errors import EigenfacesError, InputError, check_limit
 from ..progress import track
@@ -30,7 +29,7 @@ def train(options: Namespace) -> None:
 def show(options: Namespace) -> None:
     _check_output(options, options.file)
     kind = storage.kind_of(options.file)
-    if kind == DETECTOR:
+    if kind == Detector.KIND:
         if options.output:
             raise InputError(f"{options.file}: a detector has no mean face to draw")
         stages = len(Detector.load(options.file).stages)

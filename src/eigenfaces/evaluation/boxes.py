@@ -44,7 +44,7 @@ def read_boxes(path: Path) -> dict[str, list[Box]]:
             continue
         try:
             x, y, width, height = map(float, numbers)
-            ignore = _FLAGS[row.get("ignore", "").lower()]
+            ignore = _FLAGS[row.get("ignore", "").lower().removesuffix(".0")]
             is_box = math.isfinite(x + y + width + height) and (ignore or min(width, height) > 0)
         except (ValueError, KeyError):
             is_box = False

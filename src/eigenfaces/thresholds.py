@@ -30,7 +30,7 @@ _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by c
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
 _MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
 _TAIL = 0.002  # times z³
-_MARGIN = 0.5  # of the rate, when recognizing
+_MARGIN = 0.3  # of the rate, when recognizing
 
 
 class Impostors(NamedTuple):

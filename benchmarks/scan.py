@@ -45,7 +45,7 @@ def run(folder: Path) -> None:
             resize(photo, level.size) for level in TextbookDetector(spaces[10], scales).levels(size)
         ]
         compare(
-            f"`find_faces` {size[0]}×{size[1]}, {len(levels)} scales, {f'n = {n}' if n else 'no n'}",
+            f"`find_faces` {size[0]}×{size[1]}, {len(levels)} scales, n = {n}",
             partial(ef.find_faces, photo, spaces[10], n, scales=scales),
             {"its `face_map`s": lambda ls=levels: [ef.face_map(p, spaces[10]).size for p in ls]},
         )

@@ -12,10 +12,12 @@ from eigenfaces._types import Array
 from eigenfaces.evaluation.verification import ErrorCurve
 from eigenfaces.images import load_grey
 from eigenfaces.sources import Entry, gather, person_numbers
-from eigenfaces.spaces import train_space
+from eigenfaces.spaces import Space, train_space
 
 from .harness import heading, row
 from .inputs import DATA
+
+People = Sequence[Sequence[Entry]]  # each one's pictures
 
 
 def splits() -> dict[str, tuple[list[Entry], list[Entry]]]:
@@ -87,45 +89,68 @@ def beside_opencv() -> None:
 
 
 def default_verdicts(
-    users: ef.Userbase, known: Sequence[Entry], strangers: Sequence[Entry]
-) -> list[str]:
-    """Impostors verified, strangers recognized, and genuine claims refused."""
-    random = np.random.default_rng(0)
-    claims = zip(
-        random.integers(len(strangers), size=2000), random.choice(users.names, 2000), strict=True
-    )
-    rates = [
-        [bool(users.verify(strangers[i].picture, name, cropped=True)) for i, name in claims],
-        [bool(found[0]) for found in users.recognize_batch(strangers, cropped=True)],
+    space: Space | None, members: People, strangers: People, random: np.random.Generator
+) -> list[float]:
+    """The rates of impostors verified, strangers recognized and genuine claims refused."""
+    users = ef.Userbase(space)
+    users.enroll_batch([own[0] for own in members], cropped=True)
+    unknown = [entry for own in strangers for entry in own[1:10]]
+    known = [entry for own in members for entry in own[1:10]][:300]
+    # The same effort for each userbase's size, however many userbases that makes.
+    tries = min(20 * len(members), 2000)
+    probes = [unknown[i] for i in random.integers(len(unknown), size=tries)]
+    claims = zip(probes, random.choice(users.names, tries), strict=True)
+    verdicts = (
+        [users.verify(probe.picture, name, cropped=True) for probe, name in claims],
+        [found[0] for found in users.recognize_batch(probes, cropped=True)],
         [not users.verify(*entry, cropped=True) for entry in known],
-    ]
-    return [f"{np.mean(rate):.1%}" for rate in rates]
+    )
+    return [np.mean(list(map(bool, own))) if own else np.nan for own in verdicts]
+
+
+def split_rates(people: People, kind: str, seed: int) -> Array:
+    """`default_verdicts` with everybody enrolled, with two at a time, and with one at a time.
+
+    A third of the people train the space, a third are enrolled, and a third are strangers.
+    """
+    random = np.random.default_rng(seed)
+    shuffled = [people[i] for i in random.permutation(len(people))]
+    trained, members, strangers = (shuffled[i::3][:1000] for i in range(3))
+    faces = [entry for own in trained for entry in own[:10]]
+    space = None if kind == "bundled" else train_space(faces, kind)
+    rates = []
+    for size in (len(members), 2, 1):
+        groups = [members[i : i + size] for i in range(0, len(members) - size + 1, size)][:50]
+        rates.append(np.nanmean([default_verdicts(space, g, strangers, random) for g in groups], 0))
+    return np.array(rates)
 
 
 def thresholds(lfw: Path) -> None:
-    """A third of the people train the space, a third are enrolled, and a third are strangers."""
-    heading("Set", "Space", "Enrolled", "Impostors verified", "Strangers named", "Genuine refused")
-    sets = {
-        "ORL": gather(DATA / "orl"),
-        "FEI": gather([DATA / "fei/neutral", DATA / "fei/smiling"]),
-        "LFW": gather(lfw),
-    }
-    for name, entries in sets.items():
+    heading(
+        "Set",
+        "Space",
+        "All",
+        "Impostors verified: all (range), two, one",
+        "Strangers named: all (range), two, one",
+        "Genuine refused: all",
+    )
+    for name, source, repeats in (
+        ("ORL", DATA / "orl", 12),
+        ("FEI", [DATA / "fei/neutral", DATA / "fei/smiling"], 12),
+        ("LFW", lfw, 3),
+    ):
         pictures: dict[str | None, list[Entry]] = {}
-        for entry in entries:
+        for entry in gather(source):
             pictures.setdefault(entry.name, []).append(entry)
-        trained, members, others = (list(pictures.values())[i::3][:1000] for i in range(3))
-        strangers = [entry for own in others for entry in own[1:10]][:600]
+        people = list(pictures.values())
         for kind in ["pixels", "gradients"] + ["bundled"] * (name != "LFW"):
-            space = (
-                None
-                if kind == "bundled"
-                else train_space([e for own in trained for e in own[:10]], kind)
-            )
-            users = ef.Userbase(space)
-            users.enroll_batch([own[0] for own in members], cropped=True)
-            known = [entry for own in members for entry in own[1:10]][:300]
-            row(name, kind, len(users), *default_verdicts(users, known, strangers))
+            rates = 100 * np.array([split_rates(people, kind, seed) for seed in range(repeats)])
+            cells = [
+                f"{everybody.mean():.1f}% ({everybody.min():.1f}–{everybody.max():.1f}), "
+                f"{two.mean():.1f}%, {one.mean():.1f}%"
+                for everybody, two, one in rates.T[:2]
+            ]
+            row(name, kind, min(len(people[1::3]), 1000), *cells, f"{rates[:, 0, 2].mean():.0f}%")
 
 
 def run(folder: Path) -> None:

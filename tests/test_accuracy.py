@@ -10,6 +10,7 @@ from PIL import Image
 
 import eigenfaces as ef
 from eigenfaces.evaluation.boxes import Box, match_boxes
+from eigenfaces.framing import cut_subject
 from eigenfaces.sources import gather
 
 
@@ -106,15 +107,40 @@ def test_lfw_pairs(data, tmp_path):
 @pytest.mark.parametrize("kind", [ef.FaceSpace, ef.GradientSpace, None])
 @pytest.mark.parametrize("name", ["orl", "fei"])
 def test_false_accepts_on_unseen_people(data, name, kind):
-    if name == "orl":
-        trained = orl(data, range(1, 11), range(1, 21))
-        gallery, probes = (orl(data, pictures, range(21, 41)) for pictures in ([1, 2], range(3, 9)))
-    else:
-        neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")
-        trained, gallery, probes = neutral[:50] + smiling[:50], neutral[50:], smiling[50:]
-    users = ef.Userbase(kind and kind.train(trained))
-    users.enroll_batch(gallery, cropped=True)
-    claims = [(face, other) for face, own in probes for other in users.names if other != own]
-    # The bundled space is stricter than asked on crops as tight as FEI's: see the model card.
-    least = 0.002 if (name, kind) == ("fei", None) else 0.005
-    assert least <= np.mean([bool(users.verify(*claim, cropped=True)) for claim in claims]) <= 0.02
+    verdicts = []
+    for first, second in ((0, 1), (1, 0)):
+        if name == "orl":
+            halves = range(1, 21), range(21, 41)
+            trained = orl(data, range(1, 11), halves[first])
+            gallery, probes = (orl(data, shots, halves[second]) for shots in ([1, 2], range(3, 9)))
+        else:
+            neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")
+            halves = slice(50), slice(50, None)
+            trained = neutral[halves[first]] + smiling[halves[first]]
+            gallery, probes = neutral[halves[second]], smiling[halves[second]]
+        users = ef.Userbase(kind and kind.train(trained))
+        users.enroll_batch(gallery, cropped=True)
+        claims = [(face, other) for face, own in probes for other in users.names if other != own]
+        verdicts += [bool(users.verify(*claim, cropped=True)) for claim in claims]
+    assert 0.005 <= np.mean(verdicts) <= 0.02
+
+
+@pytest.mark.parametrize("company", [0, 10])
+def test_tight_crops_are_not_taken_for_the_one_enrolled_tight_crop(data, company):
+    neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")
+    named, verified = [], []
+    for person in range(0, 100, 5):
+        users = ef.Userbase()
+        users.enroll_batch([neutral[person], *orl(data, [1], range(1, company + 1))], cropped=True)
+        name, strangers = users.names[0], smiling[person + 1 : person + 5]
+        named += [bool(found[0]) for found in users.recognize_batch(strangers, cropped=True)]
+        verified += [bool(users.verify(face, name, cropped=True)) for face, _ in strangers]
+    assert np.mean(named) <= 0.05
+    assert np.mean(verified) <= 0.02
+
+
+def test_part_of_a_tight_crop_is_not_taken_for_its_face(data):
+    space = ef.GradientSpace.bundled()
+    for picture, _ in gather(data / "yale-b/frontal"):
+        face = cut_subject(picture, space.frame, space.size, cropped=True)
+        assert space.project(face) @ space.padding > 0.5

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.data import astronaut
 
 import eigenfaces as ef
+from eigenfaces.framing import cut_subject
 from eigenfaces.gallery import Gallery
 from eigenfaces.regions import REGIONS
 from eigenfaces.stacks import load_stack
@@ -75,3 +77,22 @@ def test_two_faces_are_enough_and_one_is_not(faces):
         ef.GradientSpace.train(faces[:1])
     with pytest.raises(ef.InputError, match="at most"):
         ef.GradientSpace.train(faces[:2], 500)
+
+
+def test_only_two_padded_crops_are_discounted(tmp_path):
+    bundled = ef.GradientSpace.bundled()
+    plain = ef.GradientSpace(bundled.mean, bundled.regions)
+    inner = [
+        astronaut()[90:160, 195:255],
+        astronaut()[88:156, 192:256],
+        astronaut()[92:165, 196:252],
+    ]
+    crops = [cut_subject(crop, bundled.frame, bundled.size, cropped=True) for crop in inner]
+    stack = np.stack([*crops, cut_subject(astronaut(), bundled.frame, bundled.size)])
+    probes, gallery = plain.encode_probes(stack), Gallery(plain.encode(stack))
+    likeness = 1 - plain.compare(probes, gallery)
+    likeness[:3, :3] *= np.maximum(likeness[:3, :3], 0.67)
+    assert likeness[0, 1] < 0.9 < likeness[0, 0]
+    bundled.save(tmp_path / "space.npz")
+    for space in (bundled, ef.GradientSpace.load(tmp_path / "space.npz")):
+        np.testing.assert_allclose(space.compare(probes, gallery), 1 - likeness, atol=1e-5)

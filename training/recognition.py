@@ -21,26 +21,34 @@ from . import datasets
 FRAME = Frame(right=0, down=-0.06, width=0.8, height=0.95)
 SIZE = (66, 78)
 MOST_PICTURES = 20  # of one person, so that a few politicians do not shape the space
+RIDGE = 0.002
 
 
-def degraded(picture: Array, random: np.random.Generator) -> Array:
-    """The face from a poor picture. What poor pictures share is then not taken for likeness."""
-    if random.random() < 0.5:  # from eyes to chin
-        half_width, above, below = random.uniform((0.24, 0.22, 0.3), (0.3, 0.36, 0.4))
-        picture = cut_subject(
-            picture, Frame(0, (below - above) / 2, 2 * half_width, above + below), (60, 70)
-        )
-        return cut_subject(picture, FRAME, SIZE, cropped=True)
-    face, shrink = cut_subject(picture, FRAME, SIZE), random.uniform(1.3, 3)
+def tightly_cropped(picture: Array, random: np.random.Generator) -> Array:
+    """The face from a crop that reaches from eyes to chin, and so has to be padded."""
+    half_width, above, below = random.uniform((0.24, 0.22, 0.3), (0.3, 0.36, 0.4))
+    frame = Frame(0, (below - above) / 2, 2 * half_width, above + below)
+    return cut_subject(cut_subject(picture, frame, (60, 70)), FRAME, SIZE, cropped=True)
+
+
+def blurred(face: Array, random: np.random.Generator) -> Array:
+    """The face from a small, noisy picture."""
+    shrink = random.uniform(1.3, 3)
     small = resize(face, (round(SIZE[0] / shrink), round(SIZE[1] / shrink)))
     return resize(
         small + random.normal(0, random.uniform(0, 5), small.shape).astype(np.float32), SIZE
     )
 
 
+def padding_readout(codes: Array, padded: Array) -> Array:
+    """The weights that best turn codes into 1 for padded faces and 0 for others."""
+    gram = codes.T.astype(float) @ codes + RIDGE * len(codes) * np.eye(codes.shape[1])
+    return np.linalg.solve(gram, codes[padded].sum(axis=0)).astype(np.float32)
+
+
 def train(pictures: Sequence[Array], names: Sequence[str]) -> GradientSpace:
     """A space of the faces in these pictures, cut just as a userbase will cut them."""
-    faces, owners, random = [], [], np.random.default_rng(0)
+    faces, owners, padded, random = [], [], [], np.random.default_rng(0)
     taken: collections.Counter[str] = collections.Counter()
     for picture, name in zip(pictures, names, strict=True):
         if taken[name] < MOST_PICTURES:
@@ -48,15 +56,22 @@ def train(pictures: Sequence[Array], names: Sequence[str]) -> GradientSpace:
                 faces.append(cut_subject(picture, FRAME, SIZE))
                 owners.append(name)
                 taken[name] += 1
+                # With poor copies, less of what poor pictures share is taken for likeness.
                 if random.random() < 0.3:
-                    faces.append(degraded(picture, random))
+                    if random.random() < 0.5:
+                        faces.append(tightly_cropped(picture, random))
+                        padded.append(len(faces) - 1)
+                    else:
+                        faces.append(blurred(faces[-1], random))
                     owners.append(name)
     people = np.unique(owners, return_inverse=True)[1]
-    space = GradientSpace.from_stack(np.stack(faces), people)
+    stack = np.stack(faces)
+    space = GradientSpace.from_stack(stack, people)
     # People photographed in one room are more alike than people in the news.
     location, spread, skew, _ = space.impostors
     impostors = Impostors(location - 0.8 * spread, 1.15 * spread, skew, worth=0.8)
-    return GradientSpace(space.mean, space.regions, impostors, FRAME)
+    padding = padding_readout(space.encode(stack), np.array(padded, int))
+    return GradientSpace(space.mean, space.regions, impostors, FRAME, padding)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -16,6 +16,7 @@ from .pyramid import scaled_size
 
 _CLEARLY_LARGER = 1.6  # the subject's side over the next face's
 _VOUCHED_SCORE = 0.02
+_OFF_CENTRE = 0.15  # of a crop's width
 _TIGHT_SIDE = 128
 _VERY_TIGHT = 1.33  # the detector's square over the side of a crop that shows no outline
 
@@ -73,7 +74,7 @@ def cut_subject(picture: Picture, frame: Frame, size: Size, cropped: bool = Fals
     width, height = photo.size
     crop_side = math.sqrt(width * height)
     faces = Detector.bundled().find_in(photo, min_score=_VOUCHED_SCORE if cropped else None)
-    faces = [face for face in faces if face.score >= 0.5 or face.frame()[2] > 0.75 * crop_side]
+    faces = [face for face in faces if face.score >= 0.5 or _fills(face, photo.size)]
     faces.sort(key=lambda face: (face.score < 0.5, -face.frame()[2]))
     if not cropped and not faces:
         raise NoFaceError(
@@ -88,6 +89,12 @@ def cut_subject(picture: Picture, frame: Frame, size: Size, cropped: bool = Fals
     if not faces or faces[0].frame()[2] > _VERY_TIGHT * crop_side:
         picture, faces = _placed_tight_crop(picture, (width, height))
     return np.asarray(cut_faces(picture, faces[:1], frame, size)[0])
+
+
+def _fills(face: Detection, size: Size) -> bool:
+    """Whether a doubtful face is what a crop is of, and not an eye and a nose to one side."""
+    x, _, side, _ = face.frame()
+    return side > 0.75 * math.sqrt(size[0] * size[1]) and abs(x / size[0] - 0.5) < _OFF_CENTRE
 
 
 def _placed_tight_crop(picture: Picture, size: Size) -> tuple[Array, list[Detection]]:

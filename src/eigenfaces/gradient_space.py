@@ -28,6 +28,8 @@ DEFAULT_COMPONENTS = 128
 FACE_SIDE = 72
 MAX_TRAINING_FACES = 20_000
 _WHOLE_SHARE = 0.45
+_PADDED = 0.3  # the least product of a padded face's code with `padding`
+_PADDED_LIKENESS = 0.67  # what counts of the likeness of two padded crops
 _PANEL: int = _native.kernels.panel
 _DIRECTIONS: int = _native.kernels.directions
 _FEATURES_AT_ONCE = 960
@@ -44,6 +46,8 @@ class GradientSpace(storage.StoredModel):
         The mean training picture.
     frame : Frame or None
         If set, a userbase takes whole photos, and cuts this frame around the face it finds.
+    padding : (code_length,) array or None
+        Its product with a code is near 1 if the face was padded to fill the frame, else near 0.
     """
 
     KIND = "gradient space"
@@ -54,14 +58,15 @@ class GradientSpace(storage.StoredModel):
         regions: Sequence[Region],
         impostors: Impostors | None = None,
         frame: Frame | None = None,
+        padding: Array | None = None,
     ) -> None:
         self.mean, self.regions = mean, tuple(regions)
-        self.impostors, self.frame = impostors, frame
+        self.impostors, self.frame, self.padding = impostors, frame, padding
         self._lengths = np.array([len(region.bias) for region in regions])
         self._starts = np.concatenate([[0], self._lengths.cumsum()], dtype=np.int64)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GradientSpace, (self.mean, self.regions, self.impostors, self.frame)
+        return GradientSpace, (self.mean, self.regions, self.impostors, self.frame, self.padding)
 
     def __repr__(self) -> str:
         return f"<GradientSpace of {len(self.regions)} regions, {self.n_components} components>"
@@ -153,8 +158,11 @@ class GradientSpace(storage.StoredModel):
                 comparisons.append(
                     np.where(people[unseen, None] == people[others], np.nan, distances)
                 )
-        space.impostors = Impostors.among(map(cls.normal_scale, comparisons))
-        if space.impostors and len(np.unique(people)) == len(people):
+        # A space that knows how people vary is also used for new people, who are nearer to each
+        # other than to its training faces.
+        has_repeats = len(np.unique(people)) < len(people)
+        space.impostors = Impostors.among(map(cls.normal_scale, comparisons), cautious=has_repeats)
+        if space.impostors and not has_repeats:
             # Such a space is mostly used with its own faces enrolled. Whitening has set those far
             # apart, so a stranger tends to fall towards just one of them.
             space.impostors = space.impostors._replace(skew=space.impostors.skew - 0.3)
@@ -192,7 +200,7 @@ class GradientSpace(storage.StoredModel):
         probe_scales = np.ones((*probes.shape[:2], len(REGIONS), 1), np.float32)
         gallery_scales = np.ones((len(gallery.panels), len(REGIONS), 1, _PANEL), np.float32)
         bounds = self._bounds([self.code_length])
-        return np.asarray(_distances(probes, probe_scales, gallery, gallery_scales, bounds)[0])
+        return np.asarray(self._distances(probes, probe_scales, gallery, gallery_scales, bounds)[0])
 
     def compare_by_count(
         self, probes: Array, gallery: Gallery, counts: Sequence[int]
@@ -201,9 +209,18 @@ class GradientSpace(storage.StoredModel):
         bounds = self._bounds(counts)
         by_picture = _inverse_lengths(gallery.panels.transpose(0, 2, 1), bounds)
         gallery_scales = np.ascontiguousarray(by_picture.transpose(0, 2, 3, 1))
-        return iter(
-            _distances(probes, _inverse_lengths(probes, bounds), gallery, gallery_scales, bounds)
-        )
+        probe_scales = _inverse_lengths(probes, bounds)
+        return iter(self._distances(probes, probe_scales, gallery, gallery_scales, bounds))
+
+    def padded_pairs(self, probes: Array, gallery: Gallery) -> Array | None:
+        """(probes, pictures): whether both are padded crops. None if no probe is one."""
+        if self.padding is None:
+            return None
+        padded = np.einsum("pk,k", probes[:, 0], self.padding) > _PADDED
+        if not padded.any():
+            return None
+        pictures = np.einsum("gkj,k", gallery.panels, self.padding).ravel()[: len(gallery)]
+        return np.outer(padded, pictures > _PADDED)
 
     def usual_distances(self, probes: Array, gallery: Gallery) -> Array:
         """For each probe, the distance of unrelated codes."""
@@ -215,7 +232,7 @@ class GradientSpace(storage.StoredModel):
         return np.asarray(-np.log(np.maximum(1 - relative, 1e-3)))
 
     def arrays(self) -> dict[str, Any]:
-        arrays = {"mean": self.mean, "impostors": self.impostors, "frame": self.frame}
+        arrays = {name: getattr(self, name) for name in ("mean", "impostors", "frame", "padding")}
         for r, region in enumerate(self.regions):
             arrays |= {f"{name}{r}": array for name, array in region._asdict().items()}
         return {name: value for name, value in arrays.items() if value is not None}
@@ -232,7 +249,10 @@ class GradientSpace(storage.StoredModel):
             shape = (side, side, _DIRECTIONS, len(bias))
             weights = archive.floats(f"weights{r}", *shape, dtype=np.float16)
             regions.append(Region(weights, bias, archive.positive(f"eigenvalues{r}", len(bias))))
-        return cls(mean, regions, Impostors.from_archive(archive), Frame.from_archive(archive))
+        space = cls(mean, regions, Impostors.from_archive(archive), Frame.from_archive(archive))
+        if "padding" in archive:
+            space.padding = archive.floats("padding", space.code_length)
+        return space
 
     @functools.cached_property
     def _panels(self) -> tuple[Array, Array, Array, Array]:
@@ -275,15 +295,23 @@ class GradientSpace(storage.StoredModel):
         _native.kernels.normalise_regions(codes.reshape(-1, len(kept)), self._starts)
         return codes
 
-
-def _distances(
-    probes: Array, probe_scales: Array, gallery: Gallery, gallery_scales: Array, bounds: Array
-) -> Array:
-    weighted = probe_scales * PROBE_WEIGHTS[:, None, None]
-    distances = _native.kernels.region_distances(
-        probes, weighted, gallery.panels, gallery_scales, bounds, _WHOLE_SHARE, thread_count()
-    )
-    return distances[..., : len(gallery)]
+    def _distances(
+        self,
+        probes: Array,
+        probe_scales: Array,
+        gallery: Gallery,
+        gallery_scales: Array,
+        bounds: Array,
+    ) -> Array:
+        weighted = probe_scales * PROBE_WEIGHTS[:, None, None]
+        distances = _native.kernels.region_distances(
+            probes, weighted, gallery.panels, gallery_scales, bounds, _WHOLE_SHARE, thread_count()
+        )[..., : len(gallery)]
+        if (both := self.padded_pairs(probes, gallery)) is not None:
+            # Padding makes strangers alike. The discount fades, so a picture still matches itself.
+            likeness = 1 - distances[:, both]
+            distances[:, both] = 1 - likeness * np.maximum(likeness, _PADDED_LIKENESS)
+        return distances
 
 
 def _inverse_lengths(codes: Array, bounds: Array) -> Array:

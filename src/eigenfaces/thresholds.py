@@ -23,8 +23,8 @@ RECOGNIZE_RATE = 0.05
 COHORT = 1000  # other people enough to show what chance looks like
 
 # How many other people the calibration's spread and skew are worth.
-_PRIOR_FOR_SPREAD = 5
-_PRIOR_FOR_SKEW = 30
+_PRIOR_FOR_SPREAD = 4
+_PRIOR_FOR_SKEW = 20
 _GENUINE = 3  # deviations below the median at which another person is probably the probe's own
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
@@ -51,8 +51,11 @@ class Impostors(NamedTuple):
         return impostors
 
     @classmethod
-    def among(cls, comparisons: Iterable[Array]) -> Impostors | None:
-        """From (probes, pictures) tables of scaled distances, with NaN for the same person."""
+    def among(cls, comparisons: Iterable[Array], cautious: bool = False) -> Impostors | None:
+        """From (probes, pictures) tables of scaled distances, with NaN for the same person.
+
+        If `cautious`, the tables with the nearer impostors set the location.
+        """
         middles, rows = [], []
         for table in comparisons:
             if values := [own for row in table if len(own := row[~np.isnan(row)])]:
@@ -65,7 +68,8 @@ class Impostors(NamedTuple):
         low, middle, high = np.quantile(deviations, [0.05, 0.5, 0.95]).tolist()
         spread = max((high - low) / 3.29, 1e-3)
         skew = _SKEW_TRUST * (low + high - 2 * middle) / (0.9 * spread)
-        return cls(float(np.mean(middles)), spread, min(max(skew, -_MOST_SKEW), _MOST_SKEW))
+        location = float(np.quantile(middles, 0.25) if cautious else np.mean(middles))
+        return cls(location, spread, min(max(skew, -_MOST_SKEW), _MOST_SKEW))
 
     def limit(
         self, others: Array, their_pictures: Array, pictures: int, rate: float, chances: int = 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,6 +40,14 @@ class Match(NamedTuple):
 
     def __bool__(self) -> bool:
         return bool(self.accepted)
+
+
+class _Comparison(NamedTuple):
+    """One face beside every enrolled person."""
+
+    distances: Array
+    usual: float  # the distance of an unrelated face
+    padded: Array | None  # who has a padded crop, if the face is one
 
 
 class Userbase:
@@ -174,8 +183,8 @@ class Userbase:
         strictness = Strictness.checked(max_distance, false_accept_rate, thresholds.VERIFY_RATE)
         self._require_limit(strictness)
         (stack,) = prepare_faces(self.space, [Entry(face)], cropped)
-        ((distances, usual),) = self._distances(stack)
-        return self._matches(distances, usual, [person], strictness, chances=1)[0]
+        (comparison,) = self._compare(stack)
+        return self._matches(comparison, [person], strictness, chances=1)[0]
 
     def identify(
         self,
@@ -290,37 +299,39 @@ class Userbase:
                 "than one person, are needed): give max_distance (--max-distance), or train on more"
             )
 
-    def _distances(self, stack: Array) -> Iterator[tuple[Array, float]]:
-        """For each face, its distance to every person, and the usual distance for it."""
+    def _compare(self, stack: Array) -> Iterator[_Comparison]:
         if not self._names:
             raise InputError("nobody is enrolled in this userbase")
         step = probes_at_once(self.space, len(self._gallery))
         for start in range(0, len(stack), step):
             probes = self.space.encode_probes(stack[start : start + step])
             distances = self._gallery.nearest_of_each(self.space.compare(probes, self._gallery))
-            yield from zip(
-                distances, self.space.usual_distances(probes, self._gallery), strict=True
-            )
+            usual = self.space.usual_distances(probes, self._gallery)
+            yield from map(_Comparison, distances, usual, self._padded_alike(probes))
+
+    def _padded_alike(self, probes: Array) -> Iterable[Array | None]:
+        if isinstance(self.space, GradientSpace):
+            pairs = self.space.padded_pairs(probes, self._gallery)
+            if pairs is not None:
+                return list(self._gallery.nearest_of_each((~pairs).astype(np.float32)) == 0)
+        return itertools.repeat(None)
 
     def _nearest(self, stack: Array, top: int, strictness: Strictness) -> Iterator[list[Match]]:
-        for distances, usual in self._distances(stack):
+        for comparison in self._compare(stack):
+            distances = comparison.distances
             if top == 1:
                 people = [int(distances.argmin())]
             else:
                 last = min(top, len(self)) - 1
                 near = np.flatnonzero(distances <= np.partition(distances, last)[last])
                 people = near[distances[near].argsort(kind="stable")][:top].tolist()
-            yield self._matches(distances, usual, people, strictness, chances=len(self))
+            yield self._matches(comparison, people, strictness, chances=len(self))
 
     def _matches(
-        self,
-        distances: Array,
-        usual: float,
-        people: list[int],
-        strictness: Strictness,
-        chances: int,
+        self, comparison: _Comparison, people: list[int], strictness: Strictness, chances: int
     ) -> list[Match]:
         """Verdicts on these people, nearest first. An impostor has that many chances to pass."""
+        distances, usual, padded = comparison
         chosen = distances[people].astype(float)
         verdicts: Sequence[bool | None] = [None] * len(people)
         if strictness.max_distance is not None:
@@ -328,6 +339,8 @@ class Userbase:
         elif self.space.impostors:
             others = np.arange(0, len(self), -(-len(self) // thresholds.COHORT))
             others, counts = others[others != people[0]], self._gallery.picture_counts
+            if padded is not None and padded[people[0]]:
+                others = others[padded[others]]  # whole heads are too easily told from this face
             limit = self.space.impostors.limit(
                 self.space.normal_scale(distances[others] / usual),
                 counts[others],

@@ -89,7 +89,13 @@ def pick_windows(
     cell = int(max(width * wide // np.max(levels[:, 1]) // 2, wide >> 9, tall >> 9, 1))
     cdef int shift = cell.bit_length() - 1
     cdef int[:, :, ::1] hints = np.zeros(((tall >> shift) + 1, (wide >> shift) + 1, 2), np.intc)
-    cdef Py_ssize_t batch, start, i, level, span
+    # Where in `levels` to start looking for a serial number: a search for each key is slow.
+    last_first = int(np.max(levels[:, 0]))
+    cdef int serial_shift = (last_first >> 11).bit_length()
+    cdef const Py_ssize_t[::1] level_near = np.searchsorted(
+        levels[:, 0], np.arange(0, last_first + 1, 1 << serial_shift), "right"
+    ) - 1
+    cdef Py_ssize_t batch, start, i, level
     cdef int64_t serial, x, y
     cdef int64_t* box
     for batch in range(blocks(keys.shape[0], KEYS_BETWEEN_SIGNALS)):
@@ -99,10 +105,9 @@ def pick_windows(
                 if count == picks.shape[0]:
                     break
                 serial = keys[i] & ((<uint64_t>1 << SERIAL_BITS) - 1)
-                level, span = 0, levels.shape[0]
-                while span > 1:
-                    level += span // 2 * (levels[level + span // 2, 0] <= serial)
-                    span -= span // 2
+                level = level_near[min(serial >> serial_shift, level_near.shape[0] - 1)]
+                while level + 1 < levels.shape[0] and levels[level + 1, 0] <= serial:
+                    level += 1
                 y = (serial - levels[level, 0]) // (levels[level, 1] - width + 1)
                 x = (serial - levels[level, 0]) % (levels[level, 1] - width + 1)
                 box = &picks[count, 0]

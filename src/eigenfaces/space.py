@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 PENALTIES = ("variance", "std", "none")
 DEFAULT_SIZE = (25, 25)
-_PIXELS_AT_ONCE = 1 << 19
+_PIXELS_AT_ONCE = 1 << 20
 FLAT_RANGE = 1 / 512  # half a step of 16-bit pixels: anything less is rounding
 
 

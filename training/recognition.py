@@ -14,6 +14,7 @@ from eigenfaces import GradientSpace, NoFaceError
 from eigenfaces._types import Array
 from eigenfaces.framing import Frame, cut_subject
 from eigenfaces.images import resize
+from eigenfaces.pca import inner_products
 from eigenfaces.thresholds import Impostors
 
 from . import datasets
@@ -42,7 +43,8 @@ def blurred(face: Array, random: np.random.Generator) -> Array:
 
 def padding_readout(codes: Array, padded: Array) -> Array:
     """The weights that best turn codes into 1 for padded faces and 0 for others."""
-    gram = codes.T.astype(float) @ codes + RIDGE * len(codes) * np.eye(codes.shape[1])
+    gram = inner_products(codes.astype(float), of_columns=True)
+    gram += RIDGE * len(codes) * np.eye(len(gram))
     return np.linalg.solve(gram, codes[padded].sum(axis=0)).astype(np.float32)
 
 

@@ -74,7 +74,7 @@ def cut_subject(picture: Picture, frame: Frame, size: Size, cropped: bool = Fals
     width, height = photo.size
     crop_side = math.sqrt(width * height)
     faces = Detector.bundled().find_in(photo, min_score=_VOUCHED_SCORE if cropped else None)
-    faces = [face for face in faces if face.score >= 0.5 or _fills(face, photo.size)]
+    faces = [face for face in faces if face.score >= 0.5 or _fills(face, width, crop_side)]
     faces.sort(key=lambda face: (face.score < 0.5, -face.frame()[2]))
     if not cropped and not faces:
         raise NoFaceError(
@@ -91,10 +91,10 @@ def cut_subject(picture: Picture, frame: Frame, size: Size, cropped: bool = Fals
     return np.asarray(cut_faces(picture, faces[:1], frame, size)[0])
 
 
-def _fills(face: Detection, size: Size) -> bool:
+def _fills(face: Detection, width: int, crop_side: float) -> bool:
     """Whether a doubtful face is what a crop is of, and not an eye and a nose to one side."""
     x, _, side, _ = face.frame()
-    return side > 0.75 * math.sqrt(size[0] * size[1]) and abs(x / size[0] - 0.5) < _OFF_CENTRE
+    return side > 0.75 * crop_side and abs(x / width - 0.5) < _OFF_CENTRE
 
 
 def _placed_tight_crop(picture: Picture, size: Size) -> tuple[Array, list[Detection]]:

@@ -1,11 +1,23 @@
 """The codes of enrolled pictures, laid out for the comparison kernels."""
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
 
 from . import _native
 from ._types import Array
 
 _PANEL: int = _native.kernels.panel
+_SCATTER_PEOPLE = 200
+
+
+class Scatter(NamedTuple):
+    """How a sample of at least two enrolled people differ, component by component."""
+
+    people: int
+    mean: Array
+    variance: Array
 
 
 class Gallery:
@@ -41,6 +53,13 @@ class Gallery:
         """The mean square of all the codes."""
         return self._energy / max(self._length, 1)
 
+    @functools.cached_property
+    def scatter(self) -> Scatter:
+        step = -(-self.people // _SCATTER_PEOPLE)
+        pictures = np.flatnonzero(self.owners % step == 0)
+        means = person_means(self.codes(pictures), self.owners[pictures] // step).astype(float)
+        return Scatter(len(means), means.mean(axis=0), means.var(axis=0, ddof=1))
+
     def codes(self, pictures: Array | None = None) -> Array:
         """The codes of those pictures, or of all, as rows."""
         if pictures is None:
@@ -59,6 +78,7 @@ class Gallery:
         np.add.at(self._picture_counts, owners, 1)
         self._energy += float(np.einsum("ij,ij", codes, codes, dtype=float)) / codes.shape[1]
         self._length = stop
+        vars(self).pop("scatter", None)
 
     def without(self, person: int) -> "Gallery":
         """A copy with nothing of that person; those after them move up."""
@@ -68,6 +88,13 @@ class Gallery:
     def nearest_of_each(self, distances: Array) -> Array:
         """From distances to pictures, the distance to each person's nearest."""
         return _native.kernels.nearest_of_each(distances, self.owners, self.people)
+
+
+def person_means(values: Array, people: Array) -> Array:
+    """The mean of each person's rows."""
+    order, counts = people.argsort(kind="stable"), np.bincount(people)
+    sums = np.add.reduceat(values[order], counts.cumsum() - counts)
+    return np.asarray(sums / counts[:, None].astype(values.dtype))
 
 
 def _with_room(array: Array, length: int) -> Array:

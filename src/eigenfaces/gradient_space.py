@@ -226,6 +226,16 @@ class GradientSpace(storage.StoredModel):
         """For each probe, the distance of unrelated codes."""
         return np.ones(len(probes))
 
+    def expect(
+        self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array
+    ) -> Impostors:
+        """What to expect of a probe whose distances to other people, over `usual`, are `others`."""
+        people, mean, variance = gallery.scatter
+        # The mean cosine of two people is what their room gives them all; only the rest can vary.
+        shared = float(np.square(mean).sum() - variance.sum() / people) / len(REGIONS)
+        # A space that cuts its own faces knows how they are framed.
+        return impostors.in_company(max(1 - shared, 0), location_holds=self.frame is not None)
+
     @staticmethod
     def normal_scale(relative: Array) -> Array:
         """Distances over the usual distance, on a scale where impostors' are about normal."""

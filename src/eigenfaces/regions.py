@@ -6,6 +6,7 @@ import numpy as np
 
 from . import _native
 from ._types import Array
+from .gallery import person_means
 from .pca import inner_products, principal_components, product
 from .progress import track
 
@@ -57,20 +58,13 @@ def train_regions(features: Array, people: Array, count: int) -> list[Region]:
     return regions
 
 
-def _person_means(values: Array, people: Array) -> Array:
-    """For each row, the mean of its person's rows."""
-    order, counts = people.argsort(kind="stable"), np.bincount(people)
-    sums = np.add.reduceat(values[order], counts.cumsum() - counts)
-    return np.asarray((sums / counts[:, None].astype(values.dtype))[people])
-
-
 def _steadiness(features: Array, people: Array, repeats: int) -> Array:
     """How much of each cell's variation is between people, relative to the best cell's.
 
     It is low where the background shows, however the faces were framed.
     """
     rows = features.reshape(len(people), -1)
-    within = np.square(rows - _person_means(rows, people)).sum(axis=0) / repeats
+    within = np.square(rows - person_means(rows, people)[people]).sum(axis=0) / repeats
     within, total = (v.reshape(CELLS, CELLS, -1).sum(axis=2) for v in (within, rows.var(axis=0)))
     share = (1 - within / (total + 1e-9)).clip(0) + 0.02
     share = share + share[:, ::-1]  # probes are mirrored too
@@ -79,7 +73,7 @@ def _steadiness(features: Array, people: Array, repeats: int) -> Array:
 
 def _scatters(coefficients: Array, people: Array) -> tuple[Array, Array]:
     """The covariances of (faces, copies, k) coefficients within people, and between them."""
-    centres = _person_means(coefficients.mean(axis=1), people)
+    centres = person_means(coefficients.mean(axis=1), people)[people]
     weights = np.where(np.bincount(people)[people] > 1, 1, _SINGLE_WEIGHT)
     weights /= weights.sum() * coefficients.shape[1]
     changes = (coefficients - centres[:, None]) * np.sqrt(weights)[:, None, None]

@@ -246,6 +246,19 @@ class FaceSpace(storage.StoredModel):
         """For each probe, the distance of unrelated codes."""
         return np.asarray(np.square(probes).mean(axis=1) + gallery.energy + 1e-30)
 
+    def expect(
+        self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array
+    ) -> Impostors:
+        """What to expect of a probe whose distances to other people, over `usual`, are `others`."""
+        people, _, seen = gallery.scatter
+        # The eigenvalues count as one more person in sharing the variance among the components.
+        shape = self.eigenvalues * (seen.sum() / self.eigenvalues.sum())
+        variance = seen + (shape - seen) / people
+        # For normal codes g of variance v, |probe − g|² has the variance Σ 4 probe² v + 2 v².
+        deviation = math.sqrt((variance * (4 * np.square(probe) + 2 * variance)).sum()) / len(probe)
+        slope = max(float(others.mean()), 1e-6) ** (-2 / 3) / 3  # of `normal_scale`
+        return impostors.in_company(slope * deviation / usual / impostors.spread)
+
     @staticmethod
     def normal_scale(relative: Array) -> Array:
         """Distances over the usual distance, on a scale where impostors' are about normal."""

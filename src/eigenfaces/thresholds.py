@@ -2,7 +2,7 @@
 
 No fixed distance suits every camera, room and face: a probe may be near to everybody, or far.
 But all the enrolled people except at most one are impostors for it, so its distances to the
-others show what chance looks like. The space's calibration stands in while they are few.
+others show what chance looks like. While they are few, the space says what to expect.
 """
 
 from __future__ import annotations
@@ -22,15 +22,17 @@ VERIFY_RATE = 0.01
 RECOGNIZE_RATE = 0.05
 COHORT = 1000  # other people enough to show what chance looks like
 
-# How many other people the calibration's spread and skew are worth.
-_PRIOR_FOR_SPREAD = 4
-_PRIOR_FOR_SKEW = 20
+_SPREAD_WORTH = 3  # other people: how far the expected spread can be trusted
+_PREDICTION_TRUST = 0.75  # of a spread predicted from codes, against the calibrated one
+_LEAST_RATIO, _MOST_RATIO = 0.4, 2  # one picture under two names predicts no spread at all
 _GENUINE = 3  # deviations below the median at which another person is probably the probe's own
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
+_SKEW_GAIN = 2  # a probe's near tail is heavier, or lighter, than its sample's skew shows
 _MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
-_TAIL = 0.002  # times z³
-_MARGIN = 0.3  # of the rate, when recognizing
+_TAIL = 0.005  # times z³
+_DOUBT = 0.18  # times z³ and twice the relative variance of a measured spread
+_MARGIN = 0.4  # of the rate, when recognizing
 
 
 class Impostors(NamedTuple):
@@ -39,7 +41,7 @@ class Impostors(NamedTuple):
     location: float
     spread: float
     skew: float = 0.0
-    worth: float = 1.5  # other people: how far `location` can be trusted in another room
+    worth: float = 1.5  # other people: how far `location` can be trusted
 
     @classmethod
     def from_archive(cls, archive: storage.Archive) -> Impostors | None:
@@ -71,6 +73,15 @@ class Impostors(NamedTuple):
         location = float(np.quantile(middles, 0.25) if cautious else np.mean(middles))
         return cls(location, spread, min(max(skew, -_MOST_SKEW), _MOST_SKEW))
 
+    def in_company(self, spread_ratio: float, location_holds: bool = False) -> Impostors:
+        """What to expect beside other people, whose codes predict that multiple of the spread.
+
+        Another room or framing moves the location by several spreads. So the others alone set it,
+        unless it is known to hold.
+        """
+        ratio = min(max(spread_ratio**_PREDICTION_TRUST, _LEAST_RATIO), _MOST_RATIO)
+        return self._replace(spread=self.spread * ratio, worth=self.worth * location_holds)
+
     def limit(
         self, others: Array, their_pictures: Array, pictures: int, rate: float, chances: int = 1
     ) -> float:
@@ -89,20 +100,24 @@ class Impostors(NamedTuple):
         mean = (float(others.sum()) + self.worth * self.location) / weight
         spread = self._spread(others) * math.sqrt(1 + 1 / weight)
         deviations = (others - mean) / spread
-        cubes = float((deviations * np.square(deviations)).sum())
-        skew = (cubes + _PRIOR_FOR_SKEW * self.skew) / (len(others) + _PRIOR_FOR_SKEW)
+        skew = float((deviations * np.square(deviations)).sum()) / max(len(others), 1)
         if chances > 1:  # so far out, the tail is only roughly known: be cautious
             rate, skew = 1 - (1 - _MARGIN * rate) ** (1 / chances), min(skew, self.skew)
+        else:
+            skew = _SKEW_GAIN * skew if len(others) else self.skew
         z = _normal_quantile(rate)
-        # First-order corrections for that skew, and for the heavy tail that look-alikes make.
-        z += _TAIL * z**3 + min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (min(z * z, 7) - 1) / 6
+        # First-order corrections: for that skew, for the heavy tail that look-alikes make, and, as
+        # in Student's t, for a spread that rests on a few people.
+        freedom = max(len(others) - 1, 0)
+        tail = _TAIL + _DOUBT * freedom / (freedom + _SPREAD_WORTH) ** 2
+        z += tail * z**3 + min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (min(z * z, 7) - 1) / 6
         return mean - float(self._luck(pictures)) + spread * z
 
     def _spread(self, others: Array) -> float:
         count = max(len(others), 1)
         squares = float(np.square(others - others.sum() / count).sum())
-        prior = _PRIOR_FOR_SPREAD * self.spread**2
-        return math.sqrt((squares + prior) / (count - 1 + _PRIOR_FOR_SPREAD))
+        prior = _SPREAD_WORTH * self.spread**2
+        return math.sqrt((squares + prior) / (count - 1 + _SPREAD_WORTH))
 
     def _luck(self, pictures: Array | int) -> Array:
         """How much nearer the best of that many pictures is by chance."""

@@ -23,7 +23,7 @@ from .gradient_space import GradientSpace
 from .search import find_faces
 from .sources import Entry, Faces, clean_name, gather, same_spelling
 from .spaces import KINDS, Space, prepare_faces, probes_at_once, same_space
-from .thresholds import Strictness
+from .thresholds import Impostors, Strictness
 
 _SAME = 1e-4  # of the usual distance: what rounding leaves between a picture and itself
 
@@ -45,6 +45,7 @@ class Match(NamedTuple):
 class _Comparison(NamedTuple):
     """One face beside every enrolled person."""
 
+    probe: Array
     distances: Array
     usual: float  # the distance of an unrelated face
     padded: Array | None  # who has a padded crop, if the face is one
@@ -307,7 +308,7 @@ class Userbase:
             probes = self.space.encode_probes(stack[start : start + step])
             distances = self._gallery.nearest_of_each(self.space.compare(probes, self._gallery))
             usual = self.space.usual_distances(probes, self._gallery)
-            yield from map(_Comparison, distances, usual, self._padded_alike(probes))
+            yield from map(_Comparison, probes, distances, usual, self._padded_alike(probes))
 
     def _padded_alike(self, probes: Array) -> Iterable[Array | None]:
         if isinstance(self.space, GradientSpace):
@@ -331,28 +332,32 @@ class Userbase:
         self, comparison: _Comparison, people: list[int], strictness: Strictness, chances: int
     ) -> list[Match]:
         """Verdicts on these people, nearest first. An impostor has that many chances to pass."""
-        distances, usual, padded = comparison
-        chosen = distances[people].astype(float)
+        chosen = comparison.distances[people].astype(float)
         verdicts: Sequence[bool | None] = [None] * len(people)
         if strictness.max_distance is not None:
             verdicts = (chosen <= strictness.max_distance).tolist()
-        elif self.space.impostors:
-            others = np.arange(0, len(self), -(-len(self) // thresholds.COHORT))
-            others, counts = others[others != people[0]], self._gallery.picture_counts
-            if padded is not None and padded[people[0]]:
-                others = others[padded[others]]  # whole heads are too easily told from this face
-            limit = self.space.impostors.limit(
-                self.space.normal_scale(distances[others] / usual),
-                counts[others],
-                counts[people[0]],
-                strictness.rate,
-                chances,
-            )
+        elif impostors := self.space.impostors:
+            limit = self._limit(impostors, comparison, people[0], strictness.rate, chances)
             # An enrolled picture passes even if it is enrolled under many names.
-            relative = chosen / usual
+            relative = chosen / comparison.usual
             verdicts = ((self.space.normal_scale(relative) <= limit) | (relative < _SAME)).tolist()
         names = (self._names[person] for person in people)
         return list(map(Match, names, chosen.tolist(), verdicts))
+
+    def _limit(
+        self, impostors: Impostors, comparison: _Comparison, person: int, rate: float, chances: int
+    ) -> float:
+        """The scaled distance within which a face is taken for that person."""
+        probe, distances, usual, padded = comparison
+        others = np.arange(0, len(self), -(-len(self) // thresholds.COHORT))
+        others, counts = others[others != person], self._gallery.picture_counts
+        if padded is not None and padded[person]:
+            others = others[padded[others]]  # whole heads are too easily told from this face
+        relative = distances[others] / usual
+        if len(others):
+            impostors = self.space.expect(impostors, probe, self._gallery, usual, relative)
+        scaled = self.space.normal_scale(relative)
+        return impostors.limit(scaled, counts[others], counts[person], rate, chances)
 
 
 def _key(name: str) -> str:

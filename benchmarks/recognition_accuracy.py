@@ -11,7 +11,7 @@ import eigenfaces as ef
 from eigenfaces._types import Array
 from eigenfaces.evaluation.verification import ErrorCurve
 from eigenfaces.images import load_grey
-from eigenfaces.sources import Entry, gather, person_numbers
+from eigenfaces.sources import Entry, Faces, gather, person_numbers
 from eigenfaces.spaces import Space, train_space
 
 from .harness import heading, row
@@ -108,21 +108,33 @@ def default_verdicts(
     return [np.mean(list(map(bool, own))) if own else np.nan for own in verdicts]
 
 
-def split_rates(people: People, kind: str, seed: int) -> Array:
+def thirds(people: People, random: np.random.Generator) -> list[People]:
+    shuffled = [people[i] for i in random.permutation(len(people))]
+    return [shuffled[i::3][:1000] for i in range(3)]
+
+
+def split_rates(people: People, trainers: People, kind: str, seed: int) -> Array:
     """`default_verdicts` with everybody enrolled, with two at a time, and with one at a time.
 
-    A third of the people train the space, a third are enrolled, and a third are strangers.
+    A third of `trainers` train the space. Of `people`, another third are enrolled, and the last
+    third are strangers.
     """
     random = np.random.default_rng(seed)
-    shuffled = [people[i] for i in random.permutation(len(people))]
-    trained, members, strangers = (shuffled[i::3][:1000] for i in range(3))
-    faces = [entry for own in trained for entry in own[:10]]
+    _, members, strangers = thirds(people, random)
+    faces = [e for own in thirds(trainers, np.random.default_rng(seed))[0] for e in own[:10]]
     space = None if kind == "bundled" else train_space(faces, kind)
     rates = []
     for size in (len(members), 2, 1):
         groups = [members[i : i + size] for i in range(0, len(members) - size + 1, size)][:50]
         rates.append(np.nanmean([default_verdicts(space, g, strangers, random) for g in groups], 0))
     return np.array(rates)
+
+
+def by_person(faces: Faces) -> People:
+    pictures: dict[str | None, list[Entry]] = {}
+    for entry in gather(faces):
+        pictures.setdefault(entry.name, []).append(entry)
+    return list(pictures.values())
 
 
 def thresholds(lfw: Path) -> None:
@@ -132,25 +144,25 @@ def thresholds(lfw: Path) -> None:
         "All",
         "Impostors verified: all (range), two, one",
         "Strangers named: all (range), two, one",
-        "Genuine refused: all",
+        "Genuine refused: all, two, one",
     )
-    for name, source, repeats in (
-        ("ORL", DATA / "orl", 12),
-        ("FEI", [DATA / "fei/neutral", DATA / "fei/smiling"], 12),
-        ("LFW", lfw, 3),
-    ):
-        pictures: dict[str | None, list[Entry]] = {}
-        for entry in gather(source):
-            pictures.setdefault(entry.name, []).append(entry)
-        people = list(pictures.values())
-        for kind in ["pixels", "gradients"] + ["bundled"] * (name != "LFW"):
-            rates = 100 * np.array([split_rates(people, kind, seed) for seed in range(repeats)])
+    sets = {
+        "ORL": by_person(DATA / "orl"),
+        "FEI": by_person([DATA / "fei/neutral", DATA / "fei/smiling"]),
+        "LFW": by_person(lfw),
+    }
+    for name, trainers in [*zip(sets, sets, strict=True), ("ORL", "FEI"), ("ORL", "LFW")]:
+        people, seeds = sets[name], range(3 if trainers == "LFW" else 12)
+        for kind in ["pixels", "gradients"] + ["bundled"] * (name == trainers != "LFW"):
+            rates = 100 * np.array([split_rates(people, sets[trainers], kind, s) for s in seeds])
             cells = [
                 f"{everybody.mean():.1f}% ({everybody.min():.1f}–{everybody.max():.1f}), "
                 f"{two.mean():.1f}%, {one.mean():.1f}%"
                 for everybody, two, one in rates.T[:2]
             ]
-            row(name, kind, min(len(people[1::3]), 1000), *cells, f"{rates[:, 0, 2].mean():.0f}%")
+            refused = ", ".join(f"{rate:.0f}%" for rate in rates[..., 2].mean(axis=0))
+            space = kind if name == trainers else f"{kind} of {trainers}"
+            row(name, space, min(len(people[1::3]), 1000), *cells, refused)
 
 
 def run(folder: Path) -> None:

@@ -128,6 +128,51 @@ def test_false_accepts_on_unseen_people(data, name, kind):
     assert least <= rates[0] <= 0.02
 
 
+def rates_with_two_enrolled(space, gallery, probes):
+    """How often strangers are verified and named, over pairs of people who enroll."""
+    verified, named = [], []
+    for pair in zip(gallery[::2], gallery[1::2], strict=True):
+        users = ef.Userbase(space)
+        users.enroll_batch(pair, cropped=True)
+        strangers = [face for face, name in probes if name not in users]
+        verified += [users.verify(f, name, cropped=True) for f in strangers for name in users.names]
+        named += [found[0] for found in users.recognize_batch(strangers, cropped=True)]
+    return np.mean(list(map(bool, verified))), np.mean(list(map(bool, named)))
+
+
+@pytest.mark.parametrize("kind", [ef.FaceSpace, ef.GradientSpace, None])
+@pytest.mark.parametrize("name", ["orl", "fei"])
+def test_false_accepts_with_two_enrolled(data, name, kind):
+    if name == "orl":
+        trained = orl(data, range(1, 11), range(1, 21))
+        gallery, probes = (orl(data, shots, range(21, 41)) for shots in ([1], range(2, 8)))
+    else:
+        neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")
+        trained, gallery, probes = neutral[:50] + smiling[:50], neutral[50:], smiling[50:]
+    verified, named = rates_with_two_enrolled(kind and kind.train(trained), gallery, probes)
+    assert verified <= 0.02
+    assert named <= 0.05
+    if (name, kind) == ("fei", ef.FaceSpace) and verified < 0.005:
+        pytest.xfail("a pixel space is stricter than asked when every probe smiles")
+    assert verified >= 0.005
+
+
+@pytest.mark.parametrize("kind", [ef.FaceSpace, ef.GradientSpace])
+def test_a_space_from_another_room_keeps_strangers_out(data, kind):
+    """Whole heads, in a space of tight crops: all of them are near to each other there."""
+    space = kind.train([data / "fei/neutral", data / "fei/smiling"])
+    verified, named = rates_with_two_enrolled(space, orl(data, [1]), orl(data, [2, 3]))
+    assert verified <= 0.04
+    assert named <= 0.08
+    alone = []
+    for face, name in orl(data, [1], range(1, 21)):
+        users = ef.Userbase(space)
+        users.enroll(name, face)
+        assert users.verify(np.asarray(Image.open(face))[1:, 1:], name)
+        alone += [bool(users.verify(other, name)) for other, _ in orl(data, [2], range(21, 41))]
+    assert np.mean(alone) <= 0.02
+
+
 @pytest.mark.parametrize("company", [0, 10])
 def test_tight_crops_are_not_taken_for_the_one_enrolled_tight_crop(data, company):
     neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")

@@ -49,6 +49,7 @@ def test_saving_and_loading_changes_nothing(tmp_path, space, gradient_space, fac
         np.testing.assert_array_equal(loaded.project(faces[80]), model.project(faces[80]))
         assert loaded.impostors == model.impostors
         assert np.load(tmp_path / "model", allow_pickle=False)["version"] == 1
+    assert loaded.energy == gradient_space.energy > 0
 
 
 def use(model):

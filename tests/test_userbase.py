@@ -4,6 +4,7 @@ from PIL import Image
 from skimage import data as samples
 
 import eigenfaces as ef
+from eigenfaces.gallery import Gallery
 
 
 @pytest.fixture
@@ -126,3 +127,46 @@ def test_a_name_is_given_once_a_photo(astronaut):
     users.enroll("Eileen", astronaut)
     assert sorted(str(face.name) for face in users.identify(twins)) == ["Eileen", "None"]
     assert users.identify(samples.coffee()) == []
+
+
+def test_the_scatter_follows_the_people_as_they_are_added():
+    random = np.random.default_rng(0)
+    codes, owners = random.normal(size=(90, 5)).astype(np.float32), np.arange(90) % 40
+    gallery = Gallery(codes[:7], owners[:7])
+    assert gallery.scatter.people == 7
+    gallery.add(codes[7:], owners[7:])
+    means = np.array([codes[owners == person].mean(axis=0) for person in range(40)])
+    assert gallery.scatter.mean == pytest.approx(means.mean(axis=0), abs=1e-6)
+    assert gallery.scatter.variance == pytest.approx(np.cov(means.T).diagonal(), abs=1e-6)
+
+
+@pytest.mark.parametrize("enrolled", [2, 3, 6, 40])
+@pytest.mark.parametrize(("offset", "contrast"), [(0, 1), (1.5, 1), (0, 0.6)])
+def test_default_rates_hold_in_another_room(enrolled, offset, contrast):
+    """Made people, in a room that adds a pattern to them all or lowers their contrast."""
+    random = np.random.default_rng(enrolled)
+    deviations = 20 / np.arange(1, 65).reshape(8, 8) ** 0.4
+
+    def people(count):
+        return random.normal(0, deviations, (count, 8, 8))
+
+    space = ef.FaceSpace.train(128 + people(300), 40, (8, 8), stretch=False)
+    verified, named = [], []
+    for _ in range(150):
+        faces = 128 + offset * people(1) + contrast * people(enrolled + 20)
+        users = ef.Userbase(space)
+        users.enroll_batch(faces[20:], map(str, range(enrolled)))
+        verified += [bool(users.verify(face, "0")) for face in faces[:20]]
+        named += [bool(found[0]) for found in users.recognize_batch(faces[:20])]
+        assert users.verify(faces[20] + 0.1 * contrast * people(1)[0], "0")
+    # A room's pattern makes the predicted spread too wide, which is the safe side.
+    assert (0.001 if offset else 0.004) <= np.mean(verified) <= 0.02
+    assert np.mean(named) <= 0.05
+
+
+@pytest.mark.parametrize("kind", [ef.FaceSpace, ef.GradientSpace])
+def test_one_picture_under_two_names_does_not_let_strangers_in(kind, faces):
+    users = ef.Userbase(kind.train(faces[:50]))
+    users.enroll_batch(faces[[50, 50]], ["one", "same"])
+    assert not any(found[0] for found in users.recognize_batch(faces[51:]))
+    assert users.verify(faces[50], "one") and users.verify(faces[50], "same")

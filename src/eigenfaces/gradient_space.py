@@ -30,9 +30,13 @@ MAX_TRAINING_FACES = 20_000
 _WHOLE_SHARE = 0.45
 _PADDED = 0.3  # the least product of a padded face's code with `padding`
 _PADDED_LIKENESS = 0.67  # what counts of the likeness of two padded crops
+_NEW_PEOPLE_SPREAD = 1.04  # calibration also compares with training faces, which vary less
+_MOST_RELATIVE_SPREAD = 0.18  # of impostors' scaled distance: both shrink in another room
+_ORDINARY_ENERGY = 1.1  # times the usual
 _PANEL: int = _native.kernels.panel
 _DIRECTIONS: int = _native.kernels.directions
 _FEATURES_AT_ONCE = 960
+_OPTIONAL = ("impostors", "frame", "padding", "energy")
 
 
 class GradientSpace(storage.StoredModel):
@@ -48,6 +52,9 @@ class GradientSpace(storage.StoredModel):
         If set, a userbase takes whole photos, and cuts this frame around the face it finds.
     padding : (code_length,) array or None
         Its product with a code is near 1 if the face was padded to fill the frame, else near 0.
+    energy : float or None
+        The usual squared length of a region's code before scaling, for a new face of the training
+        faces' kind.
     """
 
     KIND = "gradient space"
@@ -59,14 +66,15 @@ class GradientSpace(storage.StoredModel):
         impostors: Impostors | None = None,
         frame: Frame | None = None,
         padding: Array | None = None,
+        energy: float | None = None,
     ) -> None:
-        self.mean, self.regions = mean, tuple(regions)
+        self.mean, self.regions, self.energy = mean, tuple(regions), energy
         self.impostors, self.frame, self.padding = impostors, frame, padding
         self._lengths = np.array([len(region.bias) for region in regions])
         self._starts = np.concatenate([[0], self._lengths.cumsum()], dtype=np.int64)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GradientSpace, (self.mean, self.regions, self.impostors, self.frame, self.padding)
+        return GradientSpace, (self.mean, self.regions, *(getattr(self, n) for n in _OPTIONAL))
 
     def __repr__(self) -> str:
         return f"<GradientSpace of {len(self.regions)} regions, {self.n_components} components>"
@@ -147,17 +155,19 @@ class GradientSpace(storage.StoredModel):
         space = cls(stack.mean(axis=0, dtype=float), train_regions(features, people, count))
         if n_components is not None:
             space.checked_count(n_components)
-        comparisons = []
+        comparisons, energies = [], []
         for held in calibration_folds(people) if calibrate else ():
             fold = cls(space.mean, train_regions(features[~held], people[~held], count))
             unseen = np.flatnonzero(held)[subsample(people[held], 200)]
             known = np.flatnonzero(~held)[subsample(people[~held], 200)]
             probes = fold.encode_probes(stack[unseen])
+            energies += fold._energies(stack[unseen]).tolist()
             for others in (known, unseen):
                 distances = fold.compare(probes, Gallery(fold.encode(stack[others])))
                 comparisons.append(
                     np.where(people[unseen, None] == people[others], np.nan, distances)
                 )
+        space.energy = float(np.median(energies)) if energies else None
         # A space that knows how people vary is also used for new people, who are nearer to each
         # other than to its training faces.
         has_repeats = len(np.unique(people)) < len(people)
@@ -226,6 +236,16 @@ class GradientSpace(storage.StoredModel):
         """For each probe, the distance of unrelated codes."""
         return np.ones(len(probes))
 
+    def usual_distance_alone(self, face: Array, usual: float) -> float:
+        """`usual`, for an (h, w) face that has no other people to be compared with.
+
+        A face that is unlike the training faces has a long code. The excess is probably its
+        room's, which all faces from there share.
+        """
+        if self.energy is None:
+            return usual
+        return min(usual, _ORDINARY_ENERGY * self.energy / float(self._energies(face[None])[0]))
+
     def expect(
         self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array
     ) -> Impostors:
@@ -233,8 +253,11 @@ class GradientSpace(storage.StoredModel):
         people, mean, variance = gallery.scatter
         # The mean cosine of two people is what their room gives them all; only the rest can vary.
         shared = float(np.square(mean).sum() - variance.sum() / people) / len(REGIONS)
+        ratio = _NEW_PEOPLE_SPREAD * max(1 - shared, 0)
         # A space that cuts its own faces knows how they are framed.
-        return impostors.in_company(max(1 - shared, 0), location_holds=self.frame is not None)
+        expected = impostors.in_company(ratio, location_holds=self.frame is not None)
+        most = _MOST_RELATIVE_SPREAD * float(self.normal_scale(others).mean())
+        return expected._replace(spread=min(expected.spread, max(most, 1e-3)))
 
     @staticmethod
     def normal_scale(relative: Array) -> Array:
@@ -242,7 +265,7 @@ class GradientSpace(storage.StoredModel):
         return np.asarray(-np.log(np.maximum(1 - relative, 1e-3)))
 
     def arrays(self) -> dict[str, Any]:
-        arrays = {name: getattr(self, name) for name in ("mean", "impostors", "frame", "padding")}
+        arrays = {name: getattr(self, name) for name in ("mean", *_OPTIONAL)}
         for r, region in enumerate(self.regions):
             arrays |= {f"{name}{r}": array for name, array in region._asdict().items()}
         return {name: value for name, value in arrays.items() if value is not None}
@@ -262,6 +285,8 @@ class GradientSpace(storage.StoredModel):
         space = cls(mean, regions, Impostors.from_archive(archive), Frame.from_archive(archive))
         if "padding" in archive:
             space.padding = archive.floats("padding", space.code_length)
+        if "energy" in archive:
+            space.energy = float(archive.positive("energy"))
         return space
 
     @functools.cached_property
@@ -292,6 +317,16 @@ class GradientSpace(storage.StoredModel):
         return np.asarray(self._starts[:-1, None] + lengths)
 
     def _codes(self, stack: Array, views: Array) -> Array:
+        codes = self._unscaled_codes(stack, views)
+        _native.kernels.normalise_regions(codes.reshape(-1, codes.shape[2]), self._starts)
+        return codes
+
+    def _energies(self, stack: Array) -> Array:
+        squares = np.square(self._unscaled_codes(stack, PLAIN_VIEW)[:, 0])
+        regions = np.add.reduceat(squares, self._starts[:-1], axis=1)
+        return np.asarray(np.exp(np.log(regions + 1e-20).mean(axis=1)))
+
+    def _unscaled_codes(self, stack: Array, views: Array) -> Array:
         table, weights, biases, kept = self._panels
         codes = np.empty((len(stack), len(views), len(kept)), np.float32)
         step = _FEATURES_AT_ONCE // len(views)
@@ -302,7 +337,6 @@ class GradientSpace(storage.StoredModel):
             )
             target = codes[start : start + step].reshape(len(outputs), -1)
             target[:] = outputs if len(kept) == biases.size else outputs.take(kept, axis=1)
-        _native.kernels.normalise_regions(codes.reshape(-1, len(kept)), self._starts)
         return codes
 
     def _distances(

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 PENALTIES = ("variance", "std", "none")
 DEFAULT_SIZE = (25, 25)
 _PIXELS_AT_ONCE = 1 << 20
+_OWN_SHARE = 0.75  # the most of its distance to other people that is due to a probe
 FLAT_RANGE = 1 / 512  # half a step of 16-bit pixels: anything less is rounding
 
 
@@ -246,6 +247,14 @@ class FaceSpace(storage.StoredModel):
         """For each probe, the distance of unrelated codes."""
         return np.asarray(np.square(probes).mean(axis=1) + gallery.energy + 1e-30)
 
+    def usual_distance_alone(self, face: Array, usual: float) -> float:
+        """`usual`, for an (h, w) face that has no other people to be compared with.
+
+        What exceeds the training faces' distances is probably due to another room, and all faces
+        from there share it.
+        """
+        return min(usual, 2 * float(self.eigenvalues.mean()))
+
     def expect(
         self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array
     ) -> Impostors:
@@ -254,9 +263,12 @@ class FaceSpace(storage.StoredModel):
         # The eigenvalues count as one more person in sharing the variance among the components.
         shape = self.eigenvalues * (seen.sum() / self.eigenvalues.sum())
         variance = seen + (shape - seen) / people
+        typical, squares = max(float(others.mean()), 1e-6), np.square(probe, dtype=float)
+        # Another room moves all codes alike, and that part of the probe changes no distance.
+        squares *= min(_OWN_SHARE * typical * usual / (squares.mean() + 1e-30), 1)
         # For normal codes g of variance v, |probe − g|² has the variance Σ 4 probe² v + 2 v².
-        deviation = math.sqrt((variance * (4 * np.square(probe) + 2 * variance)).sum()) / len(probe)
-        slope = max(float(others.mean()), 1e-6) ** (-2 / 3) / 3  # of `normal_scale`
+        deviation = math.sqrt((variance * (4 * squares + 2 * variance)).sum()) / len(probe)
+        slope = typical ** (-2 / 3) / 3  # of `normal_scale`
         return impostors.in_company(slope * deviation / usual / impostors.spread)
 
     @staticmethod

@@ -24,15 +24,19 @@ COHORT = 1000  # other people enough to show what chance looks like
 
 _SPREAD_WORTH = 3  # other people: how far the expected spread can be trusted
 _PREDICTION_TRUST = 0.75  # of a spread predicted from codes, against the calibrated one
-_LEAST_RATIO, _MOST_RATIO = 0.4, 2  # one picture under two names predicts no spread at all
+_LEAST_RATIO, _MOST_RATIO = 0.4, 1.2  # one picture under two names predicts no spread at all
 _GENUINE = 3  # deviations below the median at which another person is probably the probe's own
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
 _SKEW_GAIN = 2  # a probe's near tail is heavier, or lighter, than its sample's skew shows
 _MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
-_TAIL = 0.005  # times z³
-_DOUBT = 0.18  # times z³ and twice the relative variance of a measured spread
-_MARGIN = 0.4  # of the rate, when recognizing
+_TAIL = 0.005  # times z³: the heavy tail that look-alikes make
+_DOUBT = 0.18
+
+# When recognizing:
+_MARGIN = 0.45  # of the rate
+_SKEW_WORTH = 20  # other people
+_LEAST_SPREAD = 0.9  # of the expected one
 
 
 class Impostors(NamedTuple):
@@ -98,20 +102,17 @@ class Impostors(NamedTuple):
             others = others[1:]
         weight = len(others) + self.worth
         mean = (float(others.sum()) + self.worth * self.location) / weight
-        spread = self._spread(others) * math.sqrt(1 + 1 / weight)
+        widening = math.sqrt(1 + 1 / weight)  # for the error of that mean
+        spread = self._spread(others) * widening
         deviations = (others - mean) / spread
-        skew = float((deviations * np.square(deviations)).sum()) / max(len(others), 1)
+        cubes = float((deviations * np.square(deviations)).sum())
         if chances > 1:  # so far out, the tail is only roughly known: be cautious
-            rate, skew = 1 - (1 - _MARGIN * rate) ** (1 / chances), min(skew, self.skew)
+            rate = 1 - (1 - _MARGIN * rate) ** (1 / chances)
+            skew = min((cubes + _SKEW_WORTH * self.skew) / (len(others) + _SKEW_WORTH), self.skew)
+            spread = max(spread, _LEAST_SPREAD * self.spread * widening)
         else:
-            skew = _SKEW_GAIN * skew if len(others) else self.skew
-        z = _normal_quantile(rate)
-        # First-order corrections: for that skew, for the heavy tail that look-alikes make, and, as
-        # in Student's t, for a spread that rests on a few people.
-        freedom = max(len(others) - 1, 0)
-        tail = _TAIL + _DOUBT * freedom / (freedom + _SPREAD_WORTH) ** 2
-        z += tail * z**3 + min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (min(z * z, 7) - 1) / 6
-        return mean - float(self._luck(pictures)) + spread * z
+            skew = _SKEW_GAIN * cubes / len(others) if len(others) else self.skew
+        return mean - float(self._luck(pictures)) + spread * _quantile(rate, skew, len(others))
 
     def _spread(self, others: Array) -> float:
         count = max(len(others), 1)
@@ -123,6 +124,16 @@ class Impostors(NamedTuple):
         """How much nearer the best of that many pictures is by chance."""
         logs = np.log(pictures)
         return np.asarray(_PICTURE_GAIN * self.spread * logs / np.sqrt(1 + 0.55 * logs))
+
+
+def _quantile(rate: float, skew: float, others: int) -> float:
+    """The normal quantile, corrected to first order."""
+    z = _normal_quantile(rate)
+    square, freedom = min(z * z, 7), max(others - 1, 0)  # further out, these terms overshoot
+    for_skew = min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (square - 1) / 6
+    # As in Student's t: a spread that rests on a few people is sometimes too small.
+    for_doubt = _DOUBT * freedom / (freedom + _SPREAD_WORTH) ** 2 * z * square
+    return z + for_skew + for_doubt + _TAIL * z**3
 
 
 @functools.lru_cache(64)

@@ -305,9 +305,12 @@ class Userbase:
             raise InputError("nobody is enrolled in this userbase")
         step = probes_at_once(self.space, len(self._gallery))
         for start in range(0, len(stack), step):
-            probes = self.space.encode_probes(stack[start : start + step])
+            faces = stack[start : start + step]
+            probes = self.space.encode_probes(faces)
             distances = self._gallery.nearest_of_each(self.space.compare(probes, self._gallery))
             usual = self.space.usual_distances(probes, self._gallery)
+            if len(self) == 1:
+                usual = np.array(list(map(self.space.usual_distance_alone, faces, usual)))
             yield from map(_Comparison, probes, distances, usual, self._padded_alike(probes))
 
     def _padded_alike(self, probes: Array) -> Iterable[Array | None]:

@@ -263,11 +263,11 @@ class FaceSpace(storage.StoredModel):
         # The eigenvalues count as one more person in sharing the variance among the components.
         shape = self.eigenvalues * (seen.sum() / self.eigenvalues.sum())
         variance = seen + (shape - seen) / people
-        typical, squares = max(float(others.mean()), 1e-6), np.square(probe, dtype=float)
+        typical, squares = max(float(others.sum()) / len(others), 1e-6), np.square(probe, dtype=float)
         # Another room moves all codes alike, and that part of the probe changes no distance.
-        squares *= min(_OWN_SHARE * typical * usual / (squares.mean() + 1e-30), 1)
+        squares *= min(_OWN_SHARE * typical * usual * len(probe) / (squares.sum() + 1e-30), 1)
         # For normal codes g of variance v, |probe − g|² has the variance Σ 4 probe² v + 2 v².
-        deviation = math.sqrt((variance * (4 * squares + 2 * variance)).sum()) / len(probe)
+        deviation = math.sqrt(variance.dot(4 * squares + 2 * variance)) / len(probe)
         slope = typical ** (-2 / 3) / 3  # of `normal_scale`
         return impostors.in_company(slope * deviation / usual / impostors.spread)
 

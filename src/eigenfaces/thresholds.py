@@ -105,7 +105,7 @@ class Impostors(NamedTuple):
         widening = math.sqrt(1 + 1 / weight)  # for the error of that mean
         spread = self._spread(others) * widening
         deviations = (others - mean) / spread
-        cubes = float((deviations * np.square(deviations)).sum())
+        cubes = float(np.square(deviations).dot(deviations))
         if chances > 1:  # so far out, the tail is only roughly known: be cautious
             rate = 1 - (1 - _MARGIN * rate) ** (1 / chances)
             skew = min((cubes + _SKEW_WORTH * self.skew) / (len(others) + _SKEW_WORTH), self.skew)
@@ -116,7 +116,8 @@ class Impostors(NamedTuple):
 
     def _spread(self, others: Array) -> float:
         count = max(len(others), 1)
-        squares = float(np.square(others - others.sum() / count).sum())
+        deviations = others - float(others.sum()) / count
+        squares = float(deviations.dot(deviations))
         prior = _SPREAD_WORTH * self.spread**2
         return math.sqrt((squares + prior) / (count - 1 + _SPREAD_WORTH))
 

@@ -173,6 +173,20 @@ def test_a_space_from_another_room_keeps_strangers_out(data, kind):
     assert np.mean(alone) <= 0.02
 
 
+@pytest.mark.parametrize("kind", [ef.GradientSpace, None])
+@pytest.mark.parametrize("company", ["class/neutral", "fei/neutral"])
+def test_strangers_are_not_taken_for_the_one_person_from_their_room(data, kind, company):
+    space = kind and kind.train(orl(data, range(1, 11), range(1, 21)))
+    strangers, named, verified = orl(data, range(1, 5), range(31, 41)), [], []
+    for face, name in orl(data, [1], range(21, 31)):
+        users = ef.Userbase(space)
+        users.enroll_batch([(face, name), *gather(data / company)[:16]], cropped=True)
+        named += [bool(found[0]) for found in users.recognize_batch(strangers, cropped=True)]
+        verified += [bool(users.verify(other, name, cropped=True)) for other, _ in strangers]
+    assert np.mean(named) <= 0.05
+    assert np.mean(verified) <= 0.02
+
+
 @pytest.mark.parametrize("company", [0, 10])
 def test_tight_crops_are_not_taken_for_the_one_enrolled_tight_crop(data, company):
     neutral, smiling = gather(data / "fei/neutral"), gather(data / "fei/smiling")

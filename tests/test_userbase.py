@@ -140,6 +140,17 @@ def test_the_scatter_follows_the_people_as_they_are_added():
     assert gallery.scatter.variance == pytest.approx(np.cov(means.T).diagonal(), abs=1e-6)
 
 
+@pytest.mark.parametrize(("people", "step"), [(2, 1), (9, 1), (450, 3)])
+def test_kinship_is_the_mean_of_the_products(people, step):
+    codes = np.random.default_rng(0).normal(1, size=(people, 6)).astype(np.float32)
+    for person in (0, 1):
+        code, others = codes[person], codes[[i for i in range(0, people, step) if i != person]]
+        products = others @ others.T
+        among = products[np.triu_indices(len(others), 1)].mean() if people > 2 else 0
+        wanted = len(others), code @ code, (others @ code).mean(), products.diagonal().mean(), among
+        assert Gallery(codes).kinship(person) == pytest.approx(wanted, abs=1e-4)
+
+
 @pytest.mark.parametrize("enrolled", [2, 3, 6, 40])
 @pytest.mark.parametrize(("offset", "contrast"), [(0, 1), (1.5, 1), (0, 0.6)])
 def test_default_rates_hold_in_another_room(enrolled, offset, contrast):

@@ -20,6 +20,16 @@ class Scatter(NamedTuple):
     variance: Array
 
 
+class Kinship(NamedTuple):
+    """Mean products of one person's code and other people's."""
+
+    others: int
+    own: float  # with itself
+    with_others: float
+    others_own: float
+    among_others: float  # 0 if there is only one
+
+
 class Gallery:
     """Codes of one length, each with the number of its owner. Adding takes constant time."""
 
@@ -55,16 +65,33 @@ class Gallery:
 
     @functools.cached_property
     def scatter(self) -> Scatter:
-        step = -(-self.people // _SCATTER_PEOPLE)
+        step = self._scatter_step
         pictures = np.flatnonzero(self.owners % step == 0)
         means = person_means(self.codes(pictures), self.owners[pictures] // step).astype(float)
         return Scatter(len(means), means.mean(axis=0), means.var(axis=0, ddof=1))
+
+    def kinship(self, person: int) -> Kinship:
+        people, mean, variance = self.scatter
+        code = self.codes_of(person).mean(axis=0, dtype=float)
+        own, total = code.dot(code), people * mean
+        squares = (people - 1) * variance.sum() + people * mean.dot(mean)
+        if person % self._scatter_step == 0:
+            people, total, squares = people - 1, total - code, squares - own
+        among = (total.dot(total) - squares) / max(people * (people - 1), 1)
+        return Kinship(people, own, code.dot(total) / people, squares / people, among)
+
+    @property
+    def _scatter_step(self) -> int:
+        return -(-self.people // _SCATTER_PEOPLE)
 
     def codes(self, pictures: Array | None = None) -> Array:
         """The codes of those pictures, or of all, as rows."""
         if pictures is None:
             pictures = np.arange(self._length)
         return np.asarray(self._panels[pictures // _PANEL, :, pictures % _PANEL])
+
+    def codes_of(self, person: int) -> Array:
+        return self.codes(np.flatnonzero(self.owners == person))
 
     def add(self, codes: Array, owners: Array) -> None:
         start, stop = self._length, self._length + len(codes)

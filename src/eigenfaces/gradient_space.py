@@ -15,7 +15,7 @@ from ._types import Array, Picture, Size
 from .errors import InputError, check_count
 from .folds import calibration_folds, subsample
 from .framing import Frame
-from .gallery import Gallery
+from .gallery import Gallery, Kinship
 from .images import load_grey, resize
 from .regions import CELLS, REGIONS, WHOLE_FACE_FACTOR, Region, train_regions
 from .sources import Entry, Faces, gather, person_numbers
@@ -33,6 +33,7 @@ _PADDED_LIKENESS = 0.67  # what counts of the likeness of two padded crops
 _NEW_PEOPLE_SPREAD = 1.04  # calibration also compares with training faces, which vary less
 _MOST_RELATIVE_SPREAD = 0.18  # of impostors' scaled distance: both shrink in another room
 _ORDINARY_ENERGY = 1.1  # times the usual
+_OUTSIDER, _OUTSIDER_NOISE = 0.05, 0.1  # of a cosine
 _PANEL: int = _native.kernels.panel
 _DIRECTIONS: int = _native.kernels.directions
 _FEATURES_AT_ONCE = 960
@@ -236,15 +237,21 @@ class GradientSpace(storage.StoredModel):
         """For each probe, the distance of unrelated codes."""
         return np.ones(len(probes))
 
-    def usual_distance_alone(self, face: Array, usual: float) -> float:
-        """`usual`, for an (h, w) face that has no other people to be compared with.
+    def usual_distance_alone(self, face: Array, probe: Array, codes: Array) -> float:
+        """The usual distance of an (h, w) face and its probe from one person's codes.
 
         A face that is unlike the training faces has a long code. The excess is probably its
         room's, which all faces from there share.
         """
         if self.energy is None:
-            return usual
-        return min(usual, _ORDINARY_ENERGY * self.energy / float(self._energies(face[None])[0]))
+            return 1
+        return min(_ORDINARY_ENERGY * self.energy / float(self._energies(face[None])[0]), 1)
+
+    def is_outsider(self, kinship: Kinship) -> bool:
+        """Whether a person's pictures seem to come from another room than the other people's."""
+        among, with_them = kinship.among_others / len(REGIONS), kinship.with_others / len(REGIONS)
+        noise = _OUTSIDER + _OUTSIDER_NOISE / math.sqrt(kinship.others)
+        return bool(among - with_them > max(noise, among / 2))
 
     def expect(
         self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array

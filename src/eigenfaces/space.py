@@ -19,12 +19,13 @@ from .threads import threads_for
 from .thresholds import Impostors
 
 if TYPE_CHECKING:
-    from .gallery import Gallery
+    from .gallery import Gallery, Kinship
 
 PENALTIES = ("variance", "std", "none")
 DEFAULT_SIZE = (25, 25)
 _PIXELS_AT_ONCE = 1 << 20
 _OWN_SHARE = 0.75  # the most of its distance to other people that is due to a probe
+_OUTSIDER = 1.4  # times as far from the other people as they are from each other
 FLAT_RANGE = 1 / 512  # half a step of 16-bit pixels: anything less is rounding
 
 
@@ -247,13 +248,20 @@ class FaceSpace(storage.StoredModel):
         """For each probe, the distance of unrelated codes."""
         return np.asarray(np.square(probes).mean(axis=1) + gallery.energy + 1e-30)
 
-    def usual_distance_alone(self, face: Array, usual: float) -> float:
-        """`usual`, for an (h, w) face that has no other people to be compared with.
+    def usual_distance_alone(self, face: Array, probe: Array, codes: Array) -> float:
+        """The usual distance of an (h, w) face and its probe from one person's codes.
 
         What exceeds the training faces' distances is probably due to another room, and all faces
         from there share it.
         """
-        return min(usual, 2 * float(self.eigenvalues.mean()))
+        usual = float(np.square(probe).mean() + np.square(codes).mean())
+        return min(usual, 2 * float(self.eigenvalues.mean())) + 1e-30
+
+    def is_outsider(self, kinship: Kinship) -> bool:
+        """Whether a person's pictures seem to come from another room than the other people's."""
+        others, own, with_others, others_own, among_others = kinship
+        variance = ((others - 1) * (others_own - among_others) + self.eigenvalues.sum()) / others
+        return bool(own + others_own - 2 * with_others > _OUTSIDER * 2 * variance)
 
     def expect(
         self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array
@@ -263,7 +271,10 @@ class FaceSpace(storage.StoredModel):
         # The eigenvalues count as one more person in sharing the variance among the components.
         shape = self.eigenvalues * (seen.sum() / self.eigenvalues.sum())
         variance = seen + (shape - seen) / people
-        typical, squares = max(float(others.sum()) / len(others), 1e-6), np.square(probe, dtype=float)
+        typical, squares = (
+            max(float(others.sum()) / len(others), 1e-6),
+            np.square(probe, dtype=float),
+        )
         # Another room moves all codes alike, and that part of the probe changes no distance.
         squares *= min(_OWN_SHARE * typical * usual * len(probe) / (squares.sum() + 1e-30), 1)
         # For normal codes g of variance v, |probe − g|² has the variance Σ 4 probe² v + 2 v².

@@ -20,7 +20,6 @@ from .errors import InputError, check_limit
 
 VERIFY_RATE = 0.01
 RECOGNIZE_RATE = 0.05
-COHORT = 1000  # other people enough to show what chance looks like
 
 _SPREAD_WORTH = 3  # other people: how far the expected spread can be trusted
 _PREDICTION_TRUST = 0.75  # of a spread predicted from codes, against the calibrated one
@@ -86,8 +85,13 @@ class Impostors(NamedTuple):
         ratio = min(max(spread_ratio**_PREDICTION_TRUST, _LEAST_RATIO), _MOST_RATIO)
         return self._replace(spread=self.spread * ratio, worth=self.worth * location_holds)
 
+    def limit_alone(self, pictures: int, rate: float) -> float:
+        """`limit`, from the calibration alone."""
+        spread = self.spread * math.sqrt(1 + 1 / self.worth)
+        return self.location - float(self._luck(pictures)) + spread * _quantile(rate, self.skew, 0)
+
     def limit(
-        self, others: Array, their_pictures: Array, pictures: int, rate: float, chances: int = 1
+        self, others: Array, their_pictures: Array, pictures: int, rate: float, chances: int
     ) -> float:
         """The scaled distance within which an impostor comes at that rate, given so many
         `chances`: one for verifying, and one for each person for recognizing.
@@ -111,15 +115,14 @@ class Impostors(NamedTuple):
             skew = min((cubes + _SKEW_WORTH * self.skew) / (len(others) + _SKEW_WORTH), self.skew)
             spread = max(spread, _LEAST_SPREAD * self.spread * widening)
         else:
-            skew = _SKEW_GAIN * cubes / len(others) if len(others) else self.skew
+            skew = _SKEW_GAIN * cubes / len(others)
         return mean - float(self._luck(pictures)) + spread * _quantile(rate, skew, len(others))
 
     def _spread(self, others: Array) -> float:
-        count = max(len(others), 1)
-        deviations = others - float(others.sum()) / count
+        deviations = others - float(others.sum()) / len(others)
         squares = float(deviations.dot(deviations))
         prior = _SPREAD_WORTH * self.spread**2
-        return math.sqrt((squares + prior) / (count - 1 + _SPREAD_WORTH))
+        return math.sqrt((squares + prior) / (len(others) - 1 + _SPREAD_WORTH))
 
     def _luck(self, pictures: Array | int) -> Array:
         """How much nearer the best of that many pictures is by chance."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,10 +21,9 @@ from .gallery import Gallery
 from .gradient_space import GradientSpace
 from .search import find_faces
 from .sources import Entry, Faces, clean_name, gather, same_spelling
-from .spaces import KINDS, Space, prepare_faces, probes_at_once, same_space
-from .thresholds import Impostors, Strictness
-
-_SAME = 1e-4  # of the usual distance: what rounding leaves between a picture and itself
+from .spaces import KINDS, Space, prepare_faces, same_space
+from .thresholds import Strictness
+from .verdicts import Comparison, compare_faces
 
 
 class Match(NamedTuple):
@@ -40,15 +38,6 @@ class Match(NamedTuple):
 
     def __bool__(self) -> bool:
         return bool(self.accepted)
-
-
-class _Comparison(NamedTuple):
-    """One face beside every enrolled person."""
-
-    probe: Array
-    distances: Array
-    usual: float  # the distance of an unrelated face
-    padded: Array | None  # who has a padded crop, if the face is one
 
 
 class Userbase:
@@ -300,25 +289,10 @@ class Userbase:
                 "than one person, are needed): give max_distance (--max-distance), or train on more"
             )
 
-    def _compare(self, stack: Array) -> Iterator[_Comparison]:
+    def _compare(self, stack: Array) -> Iterator[Comparison]:
         if not self._names:
             raise InputError("nobody is enrolled in this userbase")
-        step = probes_at_once(self.space, len(self._gallery))
-        for start in range(0, len(stack), step):
-            faces = stack[start : start + step]
-            probes = self.space.encode_probes(faces)
-            distances = self._gallery.nearest_of_each(self.space.compare(probes, self._gallery))
-            usual = self.space.usual_distances(probes, self._gallery)
-            if len(self) == 1:
-                usual = np.array(list(map(self.space.usual_distance_alone, faces, usual)))
-            yield from map(_Comparison, probes, distances, usual, self._padded_alike(probes))
-
-    def _padded_alike(self, probes: Array) -> Iterable[Array | None]:
-        if isinstance(self.space, GradientSpace):
-            pairs = self.space.padded_pairs(probes, self._gallery)
-            if pairs is not None:
-                return list(self._gallery.nearest_of_each((~pairs).astype(np.float32)) == 0)
-        return itertools.repeat(None)
+        return compare_faces(self.space, self._gallery, stack)
 
     def _nearest(self, stack: Array, top: int, strictness: Strictness) -> Iterator[list[Match]]:
         for comparison in self._compare(stack):
@@ -332,35 +306,11 @@ class Userbase:
             yield self._matches(comparison, people, strictness, chances=len(self))
 
     def _matches(
-        self, comparison: _Comparison, people: list[int], strictness: Strictness, chances: int
+        self, comparison: Comparison, people: list[int], strictness: Strictness, chances: int
     ) -> list[Match]:
-        """Verdicts on these people, nearest first. An impostor has that many chances to pass."""
-        chosen = comparison.distances[people].astype(float)
-        verdicts: Sequence[bool | None] = [None] * len(people)
-        if strictness.max_distance is not None:
-            verdicts = (chosen <= strictness.max_distance).tolist()
-        elif impostors := self.space.impostors:
-            limit = self._limit(impostors, comparison, people[0], strictness.rate, chances)
-            # An enrolled picture passes even if it is enrolled under many names.
-            relative = chosen / comparison.usual
-            verdicts = ((self.space.normal_scale(relative) <= limit) | (relative < _SAME)).tolist()
         names = (self._names[person] for person in people)
-        return list(map(Match, names, chosen.tolist(), verdicts))
-
-    def _limit(
-        self, impostors: Impostors, comparison: _Comparison, person: int, rate: float, chances: int
-    ) -> float:
-        """The scaled distance within which a face is taken for that person."""
-        probe, distances, usual, padded = comparison
-        others = np.arange(0, len(self), -(-len(self) // thresholds.COHORT))
-        others, counts = others[others != person], self._gallery.picture_counts
-        if padded is not None and padded[person]:
-            others = others[padded[others]]  # whole heads are too easily told from this face
-        relative = distances[others] / usual
-        if len(others):
-            impostors = self.space.expect(impostors, probe, self._gallery, usual, relative)
-        scaled = self.space.normal_scale(relative)
-        return impostors.limit(scaled, counts[others], counts[person], rate, chances)
+        verdicts = comparison.verdicts(people, strictness, chances)
+        return list(map(Match, names, comparison.distances[people].tolist(), verdicts))
 
 
 def _key(name: str) -> str:

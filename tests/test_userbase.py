@@ -151,6 +151,14 @@ def test_kinship_is_the_mean_of_the_products(people, step):
         assert Gallery(codes).kinship(person) == pytest.approx(wanted, abs=1e-4)
 
 
+def test_a_space_without_its_energy_is_the_same_space(gradient_space, faces):
+    plain = ef.GradientSpace(gradient_space.mean, gradient_space.regions, gradient_space.impostors)
+    users, more = ef.Userbase(plain), ef.Userbase(gradient_space)
+    more.enroll("one", faces[80])
+    users.merge(more)
+    assert users.verify(faces[80], "one") and not users.verify(faces[81], "one")
+
+
 @pytest.mark.parametrize("enrolled", [2, 3, 6, 40])
 @pytest.mark.parametrize(("offset", "contrast"), [(0, 1), (1.5, 1), (0, 0.6)])
 def test_default_rates_hold_in_another_room(enrolled, offset, contrast):

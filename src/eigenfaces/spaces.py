@@ -53,7 +53,8 @@ def same_space(a: Space, b: Space) -> bool:
     if a is b:
         return True
     ours, theirs = a.arrays(), b.arrays()
-    return ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
+    names = (ours.keys() | theirs.keys()) - {"energy"}  # optional, and changes no code
+    return all(np.array_equal(ours.get(name, ()), theirs.get(name, ())) for name in names)
 
 
 def prepare_faces(space: Space, entries: Sequence[Entry], cropped: bool = False) -> Iterator[Array]:

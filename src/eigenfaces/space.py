@@ -271,10 +271,8 @@ class FaceSpace(storage.StoredModel):
         # The eigenvalues count as one more person in sharing the variance among the components.
         shape = self.eigenvalues * (seen.sum() / self.eigenvalues.sum())
         variance = seen + (shape - seen) / people
-        typical, squares = (
-            max(float(others.sum()) / len(others), 1e-6),
-            np.square(probe, dtype=float),
-        )
+        typical = max(float(others.sum()) / len(others), 1e-6)
+        squares = np.square(probe, dtype=float)
         # Another room moves all codes alike, and that part of the probe changes no distance.
         squares *= min(_OWN_SHARE * typical * usual * len(probe) / (squares.sum() + 1e-30), 1)
         # For normal codes g of variance v, |probe − g|² has the variance Σ 4 probe² v + 2 v².

@@ -30,7 +30,7 @@ _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
 _SKEW_GAIN = 2  # a probe's near tail is heavier, or lighter, than its sample's skew shows
 _MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
 _TAIL = 0.005  # times z³: the heavy tail that look-alikes make
-_DOUBT = 0.18
+_DOUBT = 0.18  # how much a spread measured on few people widens the tail
 
 # When recognizing:
 _MARGIN = 0.45  # of the rate

@@ -11,7 +11,11 @@ from PIL import Image
 import eigenfaces as ef
 from eigenfaces.evaluation.boxes import Box, match_boxes
 from eigenfaces.framing import cut_subject
-from eigenfaces.sources import gather
+from eigenfaces.gallery import Gallery
+from eigenfaces.sources import gather, person_numbers
+from eigenfaces.stacks import load_stack
+from eigenfaces.thresholds import Strictness
+from eigenfaces.verdicts import compare_faces
 
 
 def orl(data, pictures, people=range(1, 41)):
@@ -152,8 +156,6 @@ def test_false_accepts_with_two_enrolled(data, name, kind):
     verified, named = rates_with_two_enrolled(kind and kind.train(trained), gallery, probes)
     assert verified <= 0.02
     assert named <= 0.05
-    if (name, kind) == ("fei", ef.FaceSpace) and verified < 0.005:
-        pytest.xfail("a pixel space is stricter than asked when every probe smiles")
     assert verified >= 0.005
 
 
@@ -206,3 +208,38 @@ def test_part_of_a_tight_crop_is_not_taken_for_its_face(data):
     for picture, _ in gather(data / "yale-b/frontal"):
         face = cut_subject(picture, space.frame, space.size, cropped=True)
         assert space.project(face) @ space.padding > 0.5
+
+
+@pytest.mark.parametrize("name", ["orl", "fei"])
+def test_pixel_spaces_keep_rare_and_common_rates(data, name):
+    folders = [data / "orl"] if name == "orl" else [data / "fei/neutral", data / "fei/smiling"]
+    entries = gather(folders)
+    faces, owners = load_stack(entries, (25, 25))[0], person_numbers(entries)
+    first = np.unique(owners, return_index=True)[1]
+    verdicts = {0.001: [], 0.01: [], 0.1: []}
+    for seed in range(20):
+        third = np.random.default_rng(seed).permutation(len(first)) % 3
+        trained = third[owners] == 0
+        space = ef.FaceSpace.from_stack(faces[trained], owners[trained])
+        gallery = Gallery(space.encode(faces[first[third == 1]]))
+        strangers = np.setdiff1d(np.flatnonzero(third[owners] == 2), first)
+        for face in compare_faces(space, gallery, faces[strangers]):
+            for rate, own in verdicts.items():
+                strictness = Strictness(None, rate)
+                own += [face.verdicts([claim], strictness, 1)[0] for claim in range(len(gallery))]
+    for rate, own in verdicts.items():
+        assert rate / 2 <= np.mean(own) <= 2 * rate
+
+
+def test_two_people_with_several_pictures_are_known_in_their_own_space(data):
+    refused, verified = [], []
+    for first in range(1, 41, 2):
+        pair = first, first + 1
+        gallery = orl(data, range(1, 6), pair)
+        users = ef.Userbase(ef.GradientSpace.train(gallery))
+        users.enroll_batch(gallery)
+        refused += [not users.verify(*own) for own in orl(data, range(6, 11), pair)]
+        strangers = [face for face, name in orl(data, [6, 7]) if name not in users]
+        verified += [bool(users.verify(face, name)) for face in strangers for name in users.names]
+    assert np.mean(refused) <= 0.25
+    assert np.mean(verified) <= 0.02

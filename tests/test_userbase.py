@@ -5,6 +5,7 @@ from skimage import data as samples
 
 import eigenfaces as ef
 from eigenfaces.gallery import Gallery
+from eigenfaces.thresholds import Impostors
 
 
 @pytest.fixture
@@ -189,3 +190,15 @@ def test_one_picture_under_two_names_does_not_let_strangers_in(kind, faces):
     users.enroll_batch(faces[[50, 50]], ["one", "same"])
     assert not any(found[0] for found in users.recognize_batch(faces[51:]))
     assert users.verify(faces[50], "one") and users.verify(faces[50], "same")
+
+
+@pytest.mark.parametrize("tail", [ef.FaceSpace.TAIL, ef.GradientSpace.TAIL])
+@pytest.mark.parametrize("people", [1, 2, 4, 12, 40, 900])
+def test_a_lower_rate_never_lets_more_in(tail, people):
+    random, rates = np.random.default_rng(people), np.geomspace(1e-9, 0.9, 60)
+    for skew in (-0.5, 0, 0.5):
+        others = 1 + np.sign(skew or 1) * random.gamma(2, 0.07, people)
+        impostors, pictures = Impostors(1, 0.1, skew).in_company(1), np.ones(people)
+        for chances in (1, people + 1):
+            limits = [impostors.limit(others, pictures, 1, rate, chances, tail) for rate in rates]
+            assert (np.diff(limits) > 0).all()

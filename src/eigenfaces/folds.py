@@ -25,7 +25,7 @@ def calibration_folds(people: Array) -> Iterator[Array]:
     if np.bincount(groups).max() > min(len(groups) - 2, 0.75 * len(groups)):
         groups = np.arange(len(people))  # too much would go with one person
     count = int(groups.max()) + 1
-    folds = count if count < 5 else min(count // 2, 6)
+    folds = count if count < 5 else min(max(count // 2, 3), 6)
     fold_of = np.random.default_rng(0).permutation(count)[groups] % folds
     for fold in range(folds):
         yield fold_of == fold

@@ -21,7 +21,7 @@ from .regions import CELLS, REGIONS, WHOLE_FACE_FACTOR, Region, train_regions
 from .sources import Entry, Faces, gather, person_numbers
 from .stacks import check_size, load_stack
 from .threads import thread_count
-from .thresholds import Impostors
+from .thresholds import Impostors, Tail
 from .views import PLAIN_VIEW, PROBE_VIEWS, PROBE_WEIGHTS, describe, training_views
 
 DEFAULT_COMPONENTS = 128
@@ -31,6 +31,8 @@ _WHOLE_SHARE = 0.45
 _PADDED = 0.3  # the least product of a padded face's code with `padding`
 _PADDED_LIKENESS = 0.67  # what counts of the likeness of two padded crops
 _NEW_PEOPLE_SPREAD = 1.04  # fitted: new people spread a little more than calibration shows
+_NARROWING = 0.75  # fitted: the power of what people do not share, to which their spread shrinks
+_ALIKE, _STEADYING = 0.6, 0.3  # fitted: see `expect`
 _MOST_RELATIVE_SPREAD = 0.18  # of impostors' scaled distance: both shrink in another room
 _ORDINARY_ENERGY = 1.1  # times the usual
 _OUTSIDER, _OUTSIDER_NOISE = 0.05, 0.1  # of a cosine
@@ -194,6 +196,8 @@ class GradientSpace(storage.StoredModel):
 
     # What a userbase asks of a space.
 
+    TAIL = Tail(seen_skew=0.8, calibrated_skew=0.5, far_doubt=0.2)
+
     @property
     def code_length(self) -> int:
         return int(self._lengths.sum())
@@ -260,7 +264,11 @@ class GradientSpace(storage.StoredModel):
         people, mean, variance = gallery.scatter
         # The mean cosine of two people is what their room gives them all; only the rest can vary.
         shared = float(np.square(mean).sum() - variance.sum() / people) / len(REGIONS)
-        ratio = _NEW_PEOPLE_SPREAD * max(1 - shared, 0)
+        ratio = _NEW_PEOPLE_SPREAD * math.pow(max(1 - shared, 0), _NARROWING)
+        # The less alike a person's pictures are, the shorter their mean code is, and the steadier
+        # the distance to the nearest of them. More people show that by themselves.
+        alike = shared + float(variance.sum()) / len(REGIONS)
+        ratio *= math.pow(min(max(alike, 0) / _ALIKE, 1), _STEADYING / math.sqrt(people - 1))
         # A space that cuts its own faces knows how they are framed.
         expected = impostors.in_company(ratio, location_holds=self.frame is not None)
         most = _MOST_RELATIVE_SPREAD * float(self.normal_scale(others).mean())

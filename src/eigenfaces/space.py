@@ -16,7 +16,7 @@ from .images import load_grey, resize
 from .sources import Faces, gather, person_numbers
 from .stacks import check_size, load_stack
 from .threads import threads_for
-from .thresholds import Impostors
+from .thresholds import Impostors, Tail
 
 if TYPE_CHECKING:
     from .gallery import Gallery, Kinship
@@ -25,6 +25,8 @@ PENALTIES = ("variance", "std", "none")
 DEFAULT_SIZE = (25, 25)
 _PIXELS_AT_ONCE = 1 << 20
 _OWN_SHARE = 0.75  # the most of its distance to other people that is due to a probe
+_ALIGNMENT_DOUBT = 0.25  # fitted
+_ALLOWANCE = 1.07  # fitted: for the error of a predicted spread
 _OUTSIDER = 1.4  # times as far from the other people as they are from each other
 FLAT_RANGE = 1 / 512  # half a step of 16-bit pixels: anything less is rounding
 
@@ -214,6 +216,8 @@ class FaceSpace(storage.StoredModel):
 
     # What a userbase asks of a space.
 
+    TAIL = Tail(seen_skew=1.2, calibrated_skew=0, far_doubt=0.55)
+
     @property
     def code_length(self) -> int:
         return self.n_components
@@ -269,14 +273,18 @@ class FaceSpace(storage.StoredModel):
         """What to expect of a probe whose distances to other people, over `usual`, are `others`."""
         people, _, seen = gallery.scatter
         # The eigenvalues count as one more person in sharing the variance among the components.
-        shape = self.eigenvalues * (seen.sum() / self.eigenvalues.sum())
-        variance = seen + (shape - seen) / people
+        shares = self.eigenvalues / self.eigenvalues.sum()
+        variance = seen + (shares * seen.sum() - seen) / people
         typical = max(float(others.sum()) / len(others), 1e-6)
-        squares = np.square(probe, dtype=float)
+        squares = np.square(probe, dtype=float) + 1e-30
+        length = squares.sum()
         # Another room moves all codes alike, and that part of the probe changes no distance.
-        squares *= min(_OWN_SHARE * typical * usual * len(probe) / (squares.sum() + 1e-30), 1)
+        own = min(_OWN_SHARE * typical * usual * len(probe) / length, 1)
         # For normal codes g of variance v, |probe − g|² has the variance Σ 4 probe² v + 2 v².
-        deviation = math.sqrt(variance.dot(4 * squares + 2 * variance)) / len(probe)
+        deviation = math.sqrt(variance.dot(4 * own * squares + 2 * variance)) / len(probe)
+        # New people's own axes are not the eigenfaces, so lying along the first ones counts less.
+        alignment = shares.dot(squares) / (length * shares.dot(shares))
+        deviation *= _ALLOWANCE * math.pow(alignment, -_ALIGNMENT_DOUBT)
         slope = typical ** (-2 / 3) / 3  # of `normal_scale`
         return impostors.in_company(slope * deviation / usual / impostors.spread)
 

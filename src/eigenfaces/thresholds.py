@@ -22,20 +22,29 @@ VERIFY_RATE = 0.01
 RECOGNIZE_RATE = 0.05
 
 _SPREAD_WORTH = 3  # other people: how far the expected spread can be trusted
-_PREDICTION_TRUST = 0.75  # of a spread predicted from codes, against the calibrated one
 _LEAST_RATIO, _MOST_RATIO = 0.4, 1.2  # one picture under two names predicts no spread at all
 _GENUINE = 3  # deviations below the median at which another person is probably the probe's own
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
-_SKEW_GAIN = 2  # a probe's near tail is heavier, or lighter, than its sample's skew shows
 _MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
-_TAIL = 0.005  # times z³: the heavy tail that look-alikes make
-_DOUBT = 0.18  # how much a spread measured on few people widens the tail
+_DOUBT = 0.16  # how much a spread measured on few people widens the tail
+_FAR, _FARTHEST = 5.4, 9.5  # z² at rates of 1% and 0.1%
+_FAR_PEAK = 30  # other people: with fewer, the expected spread rules; with more, the shape is known
+_LOOK_ALIKES = 0.03  # times z²: how much they widen the tail beyond `_FARTHEST`
 
 # When recognizing:
 _MARGIN = 0.45  # of the rate
 _SKEW_WORTH = 20  # other people
-_LEAST_SPREAD = 0.9  # of the expected one
+_LEAST_SPREAD = 0.8  # of the expected one
+_FAR_DOUBT = 0.2
+
+
+class Tail(NamedTuple):
+    """How a kind of space's near tail is judged in verifying. The numbers are fitted."""
+
+    seen_skew: float  # what counts of the skew of a probe's distances
+    calibrated_skew: float  # and of the calibration's
+    far_doubt: float  # how much a shape measured on few people widens the tail below 1%
 
 
 class Impostors(NamedTuple):
@@ -82,16 +91,22 @@ class Impostors(NamedTuple):
         Another room or framing moves the location by several spreads. So the others alone set it,
         unless it is known to hold.
         """
-        ratio = min(max(spread_ratio**_PREDICTION_TRUST, _LEAST_RATIO), _MOST_RATIO)
+        ratio = min(max(spread_ratio, _LEAST_RATIO), _MOST_RATIO)
         return self._replace(spread=self.spread * ratio, worth=self.worth * location_holds)
 
     def limit_alone(self, pictures: int, rate: float) -> float:
         """`limit`, from the calibration alone."""
         spread = self.spread * math.sqrt(1 + 1 / self.worth)
-        return self.location - float(self._luck(pictures)) + spread * _quantile(rate, self.skew, 0)
+        return self.location - float(self._luck(pictures)) + spread * _quantile(rate, self.skew)
 
     def limit(
-        self, others: Array, their_pictures: Array, pictures: int, rate: float, chances: int
+        self,
+        others: Array,
+        their_pictures: Array,
+        pictures: int,
+        rate: float,
+        chances: int,
+        tail: Tail,
     ) -> float:
         """The scaled distance within which an impostor comes at that rate, given so many
         `chances`: one for verifying, and one for each person for recognizing.
@@ -114,9 +129,12 @@ class Impostors(NamedTuple):
             rate = 1 - (1 - _MARGIN * rate) ** (1 / chances)
             skew = min((cubes + _SKEW_WORTH * self.skew) / (len(others) + _SKEW_WORTH), self.skew)
             spread = max(spread, _LEAST_SPREAD * self.spread * widening)
+            far_doubt = _FAR_DOUBT
         else:
-            skew = _SKEW_GAIN * cubes / len(others)
-        return mean - float(self._luck(pictures)) + spread * _quantile(rate, skew, len(others))
+            skew = tail.seen_skew * cubes / len(others) + tail.calibrated_skew * self.skew
+            far_doubt = tail.far_doubt
+        quantile = _quantile(rate, skew, len(others), far_doubt)
+        return mean - float(self._luck(pictures)) + spread * quantile
 
     def _spread(self, others: Array) -> float:
         deviations = others - float(others.sum()) / len(others)
@@ -130,14 +148,17 @@ class Impostors(NamedTuple):
         return np.asarray(_PICTURE_GAIN * self.spread * logs / np.sqrt(1 + 0.55 * logs))
 
 
-def _quantile(rate: float, skew: float, others: int) -> float:
+def _quantile(rate: float, skew: float, others: int = 0, far_doubt: float = 0) -> float:
     """The normal quantile, corrected to first order."""
     z = _normal_quantile(rate)
-    square, freedom = min(z * z, 7), max(others - 1, 0)  # further out, these terms overshoot
+    square = min(z * z, _FARTHEST)  # further out, the corrections overshoot
+    freedom = max(others - 1, 0)
     for_skew = min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (square - 1) / 6
     # As in Student's t: a spread that rests on a few people is sometimes too small.
-    for_doubt = _DOUBT * freedom / (freedom + _SPREAD_WORTH) ** 2 * z * square
-    return z + for_skew + for_doubt + _TAIL * z**3
+    doubt = _DOUBT * freedom / (freedom + _SPREAD_WORTH) ** 2
+    # A misjudged skew, or a look-alike, matters little at common rates and much at rare ones.
+    doubt += far_doubt * freedom / (freedom + _FAR_PEAK) ** 2 * max(square - _FAR, 0)
+    return z + for_skew + doubt * z * square + math.copysign(_LOOK_ALIKES * (z * z - square), z)
 
 
 @functools.lru_cache(64)

@@ -50,6 +50,7 @@ class Comparison(NamedTuple):
                 counts[person],
                 strictness.rate,
                 chances,
+                space.TAIL,
             )
         # People from one room say nothing of how alike strangers from another room are.
         if not len(others) or (passed[0] and space.is_outsider(gallery.kinship(person))):

@@ -19,7 +19,8 @@ from .inputs import DATA
 
 People = Sequence[Sequence[Entry]]  # each one's pictures
 RATES = (0.001, 0.01, 0.05, 0.1)
-FIRST_UNFITTED_SEED = 7000
+FIRST_UNFITTED_SEED = 9000
+SPLITS = {"ORL": 160, "FEI": 40, "LFW": 5, "FairFace": 5}  # among few, look-alikes sway each
 
 
 def default_verdicts(
@@ -129,9 +130,8 @@ def asked_rates(people: People, kind: str, seed: int) -> Array:
 def other_rates(sets: dict[str, People]) -> None:
     heading("Set", "Space", *(f"Asked {100 * rate:g}%" for rate in RATES))
     for name, people in sets.items():
-        small = len(people) < 1000
-        seeds = FIRST_UNFITTED_SEED + np.arange(40 if small else 5)
-        for kind in ["pixels", "gradients"] + ["bundled"] * small:
+        seeds = FIRST_UNFITTED_SEED + np.arange(SPLITS[name])
+        for kind in ["pixels", "gradients"] + ["bundled"] * (name in ("ORL", "FEI")):
             rates = 100 * np.mean([asked_rates(people, kind, seed) for seed in seeds], axis=0)
             cells = [
                 ", ".join("–" if np.isnan(rate) else f"{rate:.{digits}f}" for rate in own)

@@ -128,7 +128,7 @@ def test_false_accepts_on_unseen_people(data, name, kind):
         rates.append(np.mean([bool(users.verify(*claim, cropped=True)) for claim in claims]))
     assert 0.005 <= np.mean(rates) <= 0.02
     # The bundled space is stricter than asked on one half of FEI's tight crops.
-    least = 0.002 if (name, kind) == ("fei", None) else 0.005
+    least = 0.004 if (name, kind) == ("fei", None) else 0.005
     assert least <= rates[0] <= 0.02
 
 

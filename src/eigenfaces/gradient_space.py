@@ -196,7 +196,7 @@ class GradientSpace(storage.StoredModel):
 
     # What a userbase asks of a space.
 
-    TAIL = Tail(seen_skew=0.8, calibrated_skew=0.5, far_doubt=0.2)
+    TAIL = Tail(seen_skew=0.8, calibrated_skew=0.5, doubt=0.23, far_doubt=0.15)
 
     @property
     def code_length(self) -> int:

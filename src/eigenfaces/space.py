@@ -216,7 +216,7 @@ class FaceSpace(storage.StoredModel):
 
     # What a userbase asks of a space.
 
-    TAIL = Tail(seen_skew=1.2, calibrated_skew=0, far_doubt=0.55)
+    TAIL = Tail(seen_skew=1.2, calibrated_skew=0, doubt=0.16, far_doubt=0.55)
 
     @property
     def code_length(self) -> int:

@@ -27,7 +27,6 @@ _GENUINE = 3  # deviations below the median at which another person is probably 
 _PICTURE_GAIN = 0.5  # of the spread: how much one person's pictures differ by chance
 _SKEW_TRUST = 0.5  # a few look-alikes among the training faces sway it
 _MOST_SKEW = 0.5  # beyond this, a first-order correction is no good
-_DOUBT = 0.16  # how much a spread measured on few people widens the tail
 _FAR, _FARTHEST = 5.4, 9.5  # z² at rates of 1% and 0.1%
 _FAR_PEAK = 30  # other people: with fewer, the expected spread rules; with more, the shape is known
 _LOOK_ALIKES = 0.03  # times z²: how much they widen the tail beyond `_FARTHEST`
@@ -36,7 +35,7 @@ _LOOK_ALIKES = 0.03  # times z²: how much they widen the tail beyond `_FARTHEST
 _MARGIN = 0.45  # of the rate
 _SKEW_WORTH = 20  # other people
 _LEAST_SPREAD = 0.8  # of the expected one
-_FAR_DOUBT = 0.2
+_DOUBT, _FAR_DOUBT = 0.16, 0.2  # as in `Tail`
 
 
 class Tail(NamedTuple):
@@ -44,6 +43,7 @@ class Tail(NamedTuple):
 
     seen_skew: float  # what counts of the skew of a probe's distances
     calibrated_skew: float  # and of the calibration's
+    doubt: float  # how much a spread measured on few people widens the tail
     far_doubt: float  # how much a shape measured on few people widens the tail below 1%
 
 
@@ -129,11 +129,11 @@ class Impostors(NamedTuple):
             rate = 1 - (1 - _MARGIN * rate) ** (1 / chances)
             skew = min((cubes + _SKEW_WORTH * self.skew) / (len(others) + _SKEW_WORTH), self.skew)
             spread = max(spread, _LEAST_SPREAD * self.spread * widening)
-            far_doubt = _FAR_DOUBT
+            doubts = _DOUBT, _FAR_DOUBT
         else:
             skew = tail.seen_skew * cubes / len(others) + tail.calibrated_skew * self.skew
-            far_doubt = tail.far_doubt
-        quantile = _quantile(rate, skew, len(others), far_doubt)
+            doubts = tail.doubt, tail.far_doubt
+        quantile = _quantile(rate, skew, len(others), *doubts)
         return mean - float(self._luck(pictures)) + spread * quantile
 
     def _spread(self, others: Array) -> float:
@@ -148,17 +148,19 @@ class Impostors(NamedTuple):
         return np.asarray(_PICTURE_GAIN * self.spread * logs / np.sqrt(1 + 0.55 * logs))
 
 
-def _quantile(rate: float, skew: float, others: int = 0, far_doubt: float = 0) -> float:
+def _quantile(
+    rate: float, skew: float, others: int = 0, doubt: float = 0, far_doubt: float = 0
+) -> float:
     """The normal quantile, corrected to first order."""
     z = _normal_quantile(rate)
     square = min(z * z, _FARTHEST)  # further out, the corrections overshoot
     freedom = max(others - 1, 0)
     for_skew = min(max(skew, -_MOST_SKEW), _MOST_SKEW) * (square - 1) / 6
     # As in Student's t: a spread that rests on a few people is sometimes too small.
-    doubt = _DOUBT * freedom / (freedom + _SPREAD_WORTH) ** 2
+    wider = doubt * freedom / (freedom + _SPREAD_WORTH) ** 2
     # A misjudged skew, or a look-alike, matters little at common rates and much at rare ones.
-    doubt += far_doubt * freedom / (freedom + _FAR_PEAK) ** 2 * max(square - _FAR, 0)
-    return z + for_skew + doubt * z * square + math.copysign(_LOOK_ALIKES * (z * z - square), z)
+    wider += far_doubt * freedom / (freedom + _FAR_PEAK) ** 2 * max(square - _FAR, 0)
+    return z + for_skew + wider * z * square + math.copysign(_LOOK_ALIKES * (z * z - square), z)
 
 
 @functools.lru_cache(64)

@@ -24,7 +24,7 @@ SPLITS = {"ORL": 160, "FEI": 40, "LFW": 5, "FairFace": 5}  # among few, look-ali
 
 
 def default_verdicts(
-    space: Space | None, members: People, strangers: People, random: np.random.Generator
+    space: Space, members: People, strangers: People, random: np.random.Generator
 ) -> list[float]:
     """The rates of impostors verified, strangers recognized and genuine claims refused."""
     users = ef.Userbase(space)
@@ -48,6 +48,12 @@ def thirds(people: People, random: np.random.Generator) -> list[People]:
     return [shuffled[i::3][:1000] for i in range(3)]
 
 
+def space_of(kind: str, trainers: People) -> Space:
+    if kind == "bundled":
+        return ef.GradientSpace.bundled()
+    return train_space([entry for own in trainers for entry in own[:10]], kind)
+
+
 def split_rates(people: People, trainers: People, kind: str, seed: int) -> Array:
     """`default_verdicts` with everybody enrolled, with two at a time, and with one at a time.
 
@@ -56,8 +62,7 @@ def split_rates(people: People, trainers: People, kind: str, seed: int) -> Array
     """
     random = np.random.default_rng(seed)
     _, members, strangers = thirds(people, random)
-    faces = [e for own in thirds(trainers, np.random.default_rng(seed))[0] for e in own[:10]]
-    space = None if kind == "bundled" else train_space(faces, kind)
+    space = space_of(kind, thirds(trainers, np.random.default_rng(seed))[0])
     rates = []
     for size in (len(members), 2, 1):
         groups = [members[i : i + size] for i in range(0, len(members) - size + 1, size)][:50]
@@ -102,8 +107,7 @@ def asked_rates(people: People, kind: str, seed: int) -> Array:
     """
     random = np.random.default_rng(seed)
     trainers, members, strangers = thirds(people, random)
-    faces = [entry for own in trainers for entry in own[:10]]
-    space = ef.GradientSpace.bundled() if kind == "bundled" else train_space(faces, kind)
+    space = space_of(kind, trainers)
 
     def cut(entries: Sequence[Entry]) -> Array:
         return np.concatenate(list(prepare_faces(space, entries, cropped=True)))

@@ -19,6 +19,12 @@ class Scatter(NamedTuple):
     mean: Array
     variance: Array
 
+    @property
+    def squares(self) -> float:
+        """The sum of their codes' products with themselves."""
+        spread = (self.people - 1) * self.variance.sum()
+        return float(spread + self.people * self.mean.dot(self.mean))
+
 
 class Kinship(NamedTuple):
     """Mean products of one person's code and other people's."""
@@ -71,13 +77,12 @@ class Gallery:
         return Scatter(len(means), means.mean(axis=0), means.var(axis=0, ddof=1))
 
     def kinship(self, person: int) -> Kinship:
-        people, mean, variance = self.scatter
+        people, squares = self.scatter.people, self.scatter.squares
         code = self.codes_of(person).mean(axis=0, dtype=float)
-        own, total = code.dot(code), people * mean
-        squares = (people - 1) * variance.sum() + people * mean.dot(mean)
+        own, total = code.dot(code), people * self.scatter.mean
         if person % self._scatter_step == 0:
             people, total, squares = people - 1, total - code, squares - own
-        among = (total.dot(total) - squares) / max(people * (people - 1), 1)
+        among = mean_product(people, total, squares)
         return Kinship(people, own, code.dot(total) / people, squares / people, among)
 
     @property
@@ -115,6 +120,11 @@ class Gallery:
     def nearest_of_each(self, distances: Array) -> Array:
         """From distances to pictures, the distance to each person's nearest."""
         return _native.kernels.nearest_of_each(distances, self.owners, self.people)
+
+
+def mean_product(people: int, total: Array, squares: float) -> float:
+    """The mean product of two people's codes, from the sums of the codes and of their squares."""
+    return float(total.dot(total) - squares) / max(people * (people - 1), 1)
 
 
 def person_means(values: Array, people: Array) -> Array:

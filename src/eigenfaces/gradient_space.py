@@ -15,7 +15,7 @@ from ._types import Array, Picture, Size
 from .errors import InputError, check_count
 from .folds import calibration_folds, subsample
 from .framing import Frame
-from .gallery import Gallery, Kinship
+from .gallery import Gallery, Kinship, mean_product
 from .images import load_grey, resize
 from .regions import CELLS, REGIONS, WHOLE_FACE_FACTOR, Region, train_regions
 from .sources import Entry, Faces, gather, person_numbers
@@ -261,14 +261,14 @@ class GradientSpace(storage.StoredModel):
         self, impostors: Impostors, probe: Array, gallery: Gallery, usual: float, others: Array
     ) -> Impostors:
         """What to expect of a probe whose distances to other people, over `usual`, are `others`."""
-        people, mean, variance = gallery.scatter
+        people, squares = gallery.scatter.people, gallery.scatter.squares
         # The mean cosine of two people is what their room gives them all; only the rest can vary.
-        shared = float(np.square(mean).sum() - variance.sum() / people) / len(REGIONS)
+        shared = mean_product(people, people * gallery.scatter.mean, squares) / len(REGIONS)
         ratio = _NEW_PEOPLE_SPREAD * math.pow(max(1 - shared, 0), _NARROWING)
         # The less alike a person's pictures are, the shorter their mean code is, and the steadier
         # the distance to the nearest of them. More people show that by themselves.
-        alike = shared + float(variance.sum()) / len(REGIONS)
-        ratio *= math.pow(min(max(alike, 0) / _ALIKE, 1), _STEADYING / math.sqrt(people - 1))
+        alike = squares / people / len(REGIONS)
+        ratio *= math.pow(min(alike / _ALIKE, 1), _STEADYING / math.sqrt(people - 1))
         # A space that cuts its own faces knows how they are framed.
         expected = impostors.in_company(ratio, location_holds=self.frame is not None)
         most = _MOST_RELATIVE_SPREAD * float(self.normal_scale(others).mean())

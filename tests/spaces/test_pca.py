@@ -1,8 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import eigenfaces as ef
+from eigenfaces._utils.ranks import quantile
 from eigenfaces.spaces.lanczos import leading_axes
 from eigenfaces.spaces.pca import principal_components
 
@@ -42,3 +46,26 @@ def test_lanczos_gives_way_to_ties_and_low_rank():
         principal_components(rows, 10)
     with pytest.raises(ef.InputError, match="all the same"):
         principal_components(rows[:1].repeat(1030, axis=0), 1)
+
+
+def test_a_covariance_summed_in_parts_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    rows = (100 + random.normal(size=(40_000, 30)) * np.arange(1, 31)).astype(np.float32)
+    pca, exact = principal_components(rows, 5), PCA(5, svd_solver="full").fit(rows.astype(float))
+    np.testing.assert_allclose(pca.eigenvalues, exact.explained_variance_, rtol=1e-9)
+    np.testing.assert_allclose(pca.components, exact.components_, atol=1e-9)
+
+
+def test_training_from_several_threads_leaves_blas_its_own():
+    rows = np.random.default_rng(0).normal(size=(8, 200, 300))
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        assert len(list(pool.map(principal_components, rows))) == 8
+        assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 10])
+def test_quantiles_are_numpys(length):
+    values = np.random.default_rng(length).normal(size=(3, length, 4))
+    for share in (0, 0.05, 0.5, 0.75, 1):
+        np.testing.assert_allclose(quantile(values, share, 1), np.quantile(values, share, 1))

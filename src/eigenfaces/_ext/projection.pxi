@@ -29,6 +29,21 @@ cdef void find_stretch(
     low[0], gain[0] = bottom, <float>255 / (high - bottom) if high - bottom > flat else 1
 
 
+def stretch_faces(const pixel[:, ::1] faces, float flat, int threads):
+    """(n, d) faces stretched to 0..255, and the gain of each. Flat ones are only shifted."""
+    cdef Py_ssize_t count = faces.shape[0], area = faces.shape[1], i, j
+    if area < 1:
+        raise ValueError("the faces have no pixels")
+    result, gains = np.empty((count, area), np.float32), np.empty(count, np.float32)
+    cdef float[:, ::1] out = result
+    cdef float[::1] gain = gains, low = np.empty(count, np.float32)
+    for i in prange(count, nogil=True, num_threads=threads, schedule="static"):
+        find_stretch(&faces[i, 0], area, flat, &low[i], &gain[i])
+        for j in range(area):
+            out[i, j] = (faces[i, j] - low[i]) * gain[i]
+    return result, gains
+
+
 cdef inline void centre_run(
     const pixel* face, Py_ssize_t count, float low, float gain, const float* mean, float* out
 ) noexcept nogil:

@@ -14,6 +14,8 @@ def findface() -> None:
 
 
 def eigenfaces() -> None:
+    # Training needs BLAS's threads, but they should sleep at once when they have no work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     _main(".commands")
 
 

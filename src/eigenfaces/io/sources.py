@@ -151,11 +151,11 @@ def is_stack(faces: object) -> TypeGuard[Array]:
 
 def clean_name(name: object) -> str:
     """A person's name as it is stored: any text that is not blank, or a whole number's digits."""
+    if isinstance(name, str) and name.strip():
+        return str(name) if name.isascii() else _from_utf8(str(name))
     if isinstance(name, numbers.Integral):
         return str(name)
-    if not isinstance(name, str) or not name.strip():
-        raise InputError(f"a name must be text that is not blank, not {name!r}")
-    return _from_utf8(str(name))
+    raise InputError(f"a name must be text that is not blank, not {name!r}")
 
 
 def same_spelling(name: str) -> str:
@@ -200,6 +200,9 @@ def _check_unambiguous(given: Sequence[Any], entries: list[Entry]) -> None:
 
 
 def _entries(faces: Any) -> Iterator[Entry | Unlisted]:
+    if is_stack(faces):
+        yield from map(Entry, faces)
+        return
     if isinstance(faces, str | os.PathLike) or is_picture(faces):
         faces = [faces]
     elif isinstance(faces, np.ndarray):

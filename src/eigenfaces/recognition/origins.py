@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import hashlib
 import json
@@ -84,27 +85,39 @@ class Origins:
     """An origin for each picture of a gallery. Adding and finding do not scan the others."""
 
     def __init__(self, origins: Iterable[Origin] = ()) -> None:
-        self.all = list(origins)
+        # As they are stored: an object for each would take longer to make than the file to read.
+        self._paths: list[str | None] = []
+        self._numbers = array.array("q")
         self._pictures: dict[Hashable, int] | None = None
         self._undigested: tuple[Array, Array] | None = None
+        for origin in origins:
+            self.add(origin)
+
+    def __getitem__(self, picture: int) -> Origin:
+        start = picture * _NUMBERS
+        return Origin(self._paths[picture], *self._numbers[start : start + _NUMBERS])
+
+    def __iter__(self) -> Iterator[Origin]:
+        return map(Origin, self._paths, *(self._numbers[i::_NUMBERS] for i in range(_NUMBERS)))
 
     def add(self, origin: Origin) -> None:
         if self._pictures is not None:
-            self._pictures.update(dict.fromkeys(origin.marks, len(self.all)))
+            self._pictures.update(dict.fromkeys(origin.marks, len(self._paths)))
         if not origin.pixels:
             self._undigested = None
-        self.all.append(origin)
+        self._paths.append(origin.path)
+        self._numbers.extend(origin[1:])
 
     def find(self, origin: Origin) -> list[int]:
         """The pictures that have one of these digests."""
         if self._pictures is None:
-            self._pictures = {key: i for i, own in enumerate(self.all) for key in own.marks}
+            self._pictures = {key: i for i, own in enumerate(self) for key in own.marks}
         return [self._pictures[key] for key in origin.marks if key in self._pictures]
 
     def find_undigested(self, code: Array, gallery: Gallery) -> list[int]:
         """The first release kept no digests, so its pictures are known by their codes."""
         if self._undigested is None:
-            pictures = np.flatnonzero([not origin.pixels for origin in self.all])
+            pictures = np.flatnonzero([not origin.pixels for origin in self])
             firsts = gallery.codes(pictures)[:, 0]
             self._undigested = pictures[firsts.argsort()], np.sort(firsts)
         pictures, firsts = self._undigested
@@ -121,27 +134,29 @@ class Origins:
     def from_file(self, path: Path, among: Sequence[int]) -> list[int]:
         """Those of these pictures that came from that path, or else from a file like that one."""
         wanted, paths = Origin.of(path), {os.path.abspath(path), os.path.realpath(path)}
-        return [i for i in among if self.all[i].path in paths] or [
-            i for i in among if self.all[i].file == wanted.file != 0
+        return [i for i in among if self[i].path in paths] or [
+            i for i in among if self[i].file == wanted.file != 0
         ]
 
     def arrays(self) -> dict[str, Any]:
-        paths = json.dumps([origin.path for origin in self.all])
         return {
-            "paths": np.frombuffer(paths.encode(), np.uint8),
-            "origins": np.array([own[1:] for own in self.all], np.int64).reshape(-1, _NUMBERS),
+            "paths": np.frombuffer(json.dumps(self._paths).encode(), np.uint8),
+            "origins": np.array(self._numbers, np.int64).reshape(-1, _NUMBERS),
         }
 
     @classmethod
     def from_archive(cls, archive: Archive, count: int) -> Origins:
         if "origins" not in archive:
             return cls([Origin()] * count)
-        paths: Sequence[object] = json.loads(archive.raw("paths"))
+        paths = json.loads(archive.raw("paths"))
         if not isinstance(paths, list) or not set(map(type, paths)) <= {str, type(None)}:
             raise ValueError("its paths are not a list of text")
         if len(paths) != count:
             raise ValueError("its pictures and paths do not match")
-        return cls(map(Origin, paths, *archive.integers("origins", count, _NUMBERS).T.tolist()))
+        origins = cls()
+        origins._paths = paths
+        origins._numbers.frombytes(archive.integers("origins", count, _NUMBERS).tobytes())
+        return origins
 
 
 _NUMBERS = len(Origin._fields) - 1

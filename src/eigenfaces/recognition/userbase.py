@@ -162,7 +162,7 @@ class Userbase:
         >>> len(users.pictures("Ann"))
         1
         """
-        origins = (self._origins.all[picture] for picture in self._pictures_of(name))
+        origins = (self._origins[picture] for picture in self._pictures_of(name))
         return [EnrolledPicture(origin.path, origin.number or None) for origin in origins]
 
     def enroll(
@@ -279,7 +279,7 @@ class Userbase:
         if not same_space(self.space, other.space):
             raise InputError("these userbases have different face spaces")
         names = [other._names[i] for i in other._gallery.owners]
-        self._add(names, other._gallery.codes(), other._origins.all)
+        self._add(names, other._gallery.codes(), list(other._origins))
 
     def remove(self, name: str | int | None = None, picture: Path | int | None = None) -> None:
         """Forget a person and all their pictures, or one picture. The last takes its person along.
@@ -640,7 +640,7 @@ class Userbase:
             if not isinstance(names, list):
                 raise ValueError("its names are not a list")
             users._set_names([clean_name(name) for name in names])
-            if not np.array_equal(np.unique(owners), np.arange(len(names))):
+            if set(owners.tolist()) != set(range(len(names))):
                 raise ValueError("its pictures and people do not match")
             if len(users._numbers) != len(names):
                 raise ValueError("a name occurs twice")
@@ -754,7 +754,7 @@ class Userbase:
         """Keep only these pictures, as those people's, and only the people who then have one."""
         people, owners = np.unique(owners, return_inverse=True)
         self._gallery = Gallery(self._gallery.codes(pictures), owners)
-        self._origins = Origins(self._origins.all[picture] for picture in pictures)
+        self._origins = Origins(self._origins[picture] for picture in pictures)
         self._set_names([self._names[person] for person in people])
 
     def _require_limit(self, strictness: Strictness) -> None:

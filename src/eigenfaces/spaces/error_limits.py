@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.ranks import quantile
 from .._utils.types import Array
 from .algebra import inner_products, largest_eigenpairs, product
 from .calibration.folds import calibration_folds, subsample
@@ -60,7 +61,7 @@ def calibrate(
         return None
     logs = np.log(np.maximum(np.concatenate(errors, axis=1), _LEAST_ERROR))
     # Quartiles, so that a few odd training pictures do not open the door.
-    low, middle, high = np.quantile(logs, [0.25, 0.5, 0.75], axis=1)
+    low, middle, high = (quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
     deviation = np.maximum((high - low) / 1.349, _LEAST_DEVIATION)
     impostors = Impostors.among(map(normal_scale, relative_distances(folds, distance)))
     return Limits(np.exp(middle + _DEVIATIONS * deviation), impostors)

@@ -67,7 +67,7 @@ class Gallery:
         """(mean, spread above zero) for those pictures. Each code is measured only once."""
         new = pictures[self._statistics[pictures, 1] == 0]
         if len(new):
-            new = np.unique(new)
+            new = np.flatnonzero(np.bincount(new))
             self._statistics[new] = measure(self.codes(new))
         return np.asarray(self._statistics[pictures])
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._ext import dispatch
 from .._utils.threads import thread_count
 from .._utils.types import Array
-from .algebra import largest_eigenpairs, product
+from .algebra import largest_eigenpairs, orthonormal, product
 from .projection import Projector
 
 _BLOCK = 32
@@ -51,7 +51,7 @@ def _eigenpairs(
 ) -> tuple[Array, Array] | None:
     """The largest eigenvalues and their vectors as rows, from a basis of at most that size."""
     basis, projected = np.empty((most, order)), np.zeros((most, most))
-    block = _orthonormal(np.random.default_rng(0).normal(size=(_BLOCK, order)))
+    block = orthonormal(np.random.default_rng(0).normal(size=(_BLOCK, order)))
     for size in range(_BLOCK, most + 1, _BLOCK):
         basis[size - _BLOCK : size] = block
         known = basis[:size]
@@ -69,12 +69,6 @@ def _eigenpairs(
                 if (values[_BLOCK - 1 :] >= _TIED * values[: 1 - _BLOCK]).any():
                     return None
                 return values, product(vectors.T, known)
-        block = _orthonormal(image)
-        block = _orthonormal(block - product(product(block, known.T), known))  # against rounding
+        block = orthonormal(image)
+        block = orthonormal(block - product(product(block, known.T), known))  # against rounding
     return None
-
-
-def _orthonormal(vectors: Array) -> Array:
-    from scipy.linalg import qr
-
-    return np.asarray(qr(vectors.T, mode="economic", check_finite=False)[0].T)

@@ -13,6 +13,7 @@ DEFAULT_VARIANCE = 0.95
 _SMALL_JOB = 5e8  # multiply-adds up to which float64 costs nothing worth saving
 _FLOAT32_RANGE = 2e-5  # an eigenvalue this far below the largest is blurred in float32
 _RANK_TOLERANCE = 1e-11
+_ROWS_AT_ONCE = 16_384
 
 
 class Components(NamedTuple):
@@ -45,8 +46,11 @@ def principal_components(
             return Components(mean, _oriented(components), values / (n - 1), total / (n - 1), None)
     is_large = (rough or n * d * min(n, d) > _SMALL_JOB) and (count or 0) < n
     for dtype in (np.float32, np.float64) if is_large else (np.float64,):
-        centred = np.subtract(rows, mean.astype(dtype), dtype=dtype, order="C")
-        matrix = inner_products(centred, of_columns=n > d)
+        matrix: Array = np.zeros((min(n, d),) * 2, dtype)
+        # The covariance is summed in parts, which spares a copy of all the faces.
+        for part in np.array_split(rows, -(-n // _ROWS_AT_ONCE) if n > d else 1):
+            centred = np.subtract(part, mean.astype(dtype), dtype=dtype, order="C")
+            matrix += inner_products(centred, of_columns=n > d)
         total = float(np.trace(matrix, dtype=float))
         values, vectors = largest_eigenpairs(matrix, count)
         if count is None:

@@ -17,12 +17,8 @@ def as_rows(stack: Array, stretch: bool) -> tuple[Array, Array]:
     rows = stack.reshape(len(stack), stack.shape[1] * stack.shape[2])
     if not stretch:
         return rows, np.ones(len(rows))
-    low = rows.min(axis=1, keepdims=True)
-    spread = (rows.max(axis=1, keepdims=True) - low).astype(np.float32)
-    gains = 255 / np.where(spread > FLAT_RANGE, spread, np.float32(255))
-    stretched = np.subtract(rows, low, dtype=np.float32)
-    stretched *= gains
-    return stretched, gains[:, 0]
+    rows = np.ascontiguousarray(rows, np.uint8 if rows.dtype == np.uint8 else np.float32)
+    return dispatch.kernels.stretch_faces(rows, FLAT_RANGE, threads_for(rows.size))
 
 
 class Projector:

@@ -7,7 +7,7 @@ import numpy as np
 from .._ext import dispatch
 from .._utils.progress import track
 from .._utils.types import Array
-from .algebra import inner_products, product
+from .algebra import inner_products, product, whitened
 from .gallery import person_means
 from .pca import principal_components
 
@@ -51,7 +51,8 @@ def train_regions(features: Array, people: Array, count: int) -> list[Region]:
         # With one picture each, the ways in which people differ are the best guide to how a smile
         # or a shadow will change them, and are whitened too. Repeats show that directly.
         noise = np.interp(trust, (0, 1), _NOISE_SHARE) * pca.total_variance
-        axes = _whitened(pca.components, (within + (1 - trust) * between) / noise)
+        scatter = (within + (1 - trust) * between) / noise
+        axes = whitened(pca.components, scatter + np.eye(len(scatter)))
         weights = (axes.T.reshape(side, side, -1, len(axes)) * emphasis[cells][..., None]).astype(
             np.float16
         )
@@ -83,11 +84,3 @@ def _scatters(coefficients: Array, people: Array) -> tuple[Array, Array]:
         inner_products(changes.reshape(-1, centres.shape[1]), of_columns=True),
         inner_products(centres - centres.mean(axis=0, dtype=float), of_columns=True) / len(people),
     )
-
-
-def _whitened(axes: Array, scatter: Array) -> Array:
-    """By Cholesky, so that the first k of a code are what training with k components gives."""
-    from scipy.linalg import cholesky, solve_triangular
-
-    lower = cholesky(scatter + np.eye(len(axes)), lower=True)
-    return np.asarray(solve_triangular(lower, axes.astype(float), lower=True))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._utils.ranks import median
 from ..._utils.types import Array
 from ..gallery import Gallery
 from .base import ACCEPTED, REFUSED, UNKNOWN, Calibration, Compared
@@ -73,7 +74,7 @@ class EnrolledCohort(Calibration):
         vouched = (others >= MIN_COHORT) & (excess <= max(reach, _LEAST_EXCESS))
 
         # A probe may be of another enrolled person, who then says nothing of chance.
-        best, middle = cohort.min(axis=1, keepdims=True), np.median(cohort, axis=1, keepdims=True)
+        best, middle = cohort.min(axis=1, keepdims=True), median(cohort)[:, None]
         is_known = best < middle - _GENUINE * self._spread_at(prior.location + middle)
         is_known = is_known & vouched & (others > 2 * MIN_COHORT)
         is_known &= claims != cohort.argmin(axis=1)[:, None]
@@ -108,7 +109,7 @@ class EnrolledCohort(Calibration):
             return verdicts
         if self.marks is None:
             return np.where(doubted & ~self.is_ordinary(compared)[:, None], REFUSED, verdicts)
-        for person in np.unique(claims[doubted]):
+        for person in set(claims[doubted].tolist()):
             if not is_marked(compared.gallery.codes_of(person), self.marks):
                 verdicts[doubted & (claims == person)] = UNKNOWN
         return verdicts
@@ -127,8 +128,8 @@ def _remoteness(gallery: Gallery, claims: Array) -> tuple[Array, float]:
     if len(gallery.cohort) <= MIN_COHORT:
         return np.zeros(claims.shape), 0
     logs = np.log(gallery.remoteness + 1e-30)
-    logs -= np.median(logs[: len(gallery.cohort)])
-    return logs[claims], 1.4826 * float(np.median(np.abs(logs[: len(gallery.cohort)])))
+    logs -= median(logs[: len(gallery.cohort)])
+    return logs[claims], 1.4826 * float(median(np.abs(logs[: len(gallery.cohort)])))
 
 
 def _normal_deviate(t: Array, freedom: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._utils.ranks import median, quantile
 from ..._utils.types import Array
 from ...io import model_format
 
@@ -38,13 +39,13 @@ class Impostors(NamedTuple):
         middles, rows = [], []
         for table in comparisons:
             if values := [own for row in table if len(own := row[~np.isnan(row)])]:
-                middles.append(np.median(np.concatenate(values)))
+                middles.append(median(np.concatenate(values)))
                 rows += [own for own in values if len(own) > 1]
         if not rows:
             return None
         deviations = np.concatenate([(r - r.mean()) / math.sqrt(1 - 1 / len(r)) for r in rows])
         # Quantiles, because unnamed pictures of one person pass for impostors here.
-        low, high = np.quantile(deviations, [0.05, 0.95]).tolist()
+        low, high = (float(quantile(deviations, share)) for share in (0.05, 0.95))
         return cls(float(np.mean(middles)), max((high - low) / 3.29, 1e-3))
 
 

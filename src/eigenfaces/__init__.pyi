@@ -19,9 +19,9 @@ from .errors import ModelError as ModelError
 from .errors import NoFaceError as NoFaceError
 from .errors import NotCalibratedError as NotCalibratedError
 from .errors import UnknownNameError as UnknownNameError
-from .evaluation import evaluate_detection as evaluate_detection
-from .evaluation import evaluate_recognition as evaluate_recognition
-from .evaluation import evaluate_verification as evaluate_verification
+from .evaluation.detection import evaluate_detection as evaluate_detection
+from .evaluation.recognition import evaluate_recognition as evaluate_recognition
+from .evaluation.verification import evaluate_verification as evaluate_verification
 from .recognition.bundled import Comparison as Comparison
 from .recognition.bundled import compare as compare
 from .recognition.bundled import embed as embed

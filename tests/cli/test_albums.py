@@ -17,7 +17,10 @@ def objects(done):
 
 
 def people(done):
-    return {row["name"]: [face["image"] for face in row["faces"]] for row in objects(done)}
+    return {
+        row["name"]: [Path(face["image"]).as_posix() for face in row["faces"]]
+        for row in objects(done)
+    }
 
 
 def files(folder):
@@ -52,7 +55,7 @@ def test_group_prints_a_line_a_person(album, call, run):
         found = ef.find_faces(face["image"])[face["number"] - 1]
         assert found[:4] == (face["x"], face["y"], face["width"], face["height"])
     lines = call("eigenfaces group album --min-faces 1").stdout.splitlines()
-    assert len(lines) == 3 and lines[2] == "person-3: 1 face, in album/c.png"
+    assert len(lines) == 3 and lines[2] == f"person-3: 1 face, in {Path('album/c.png')}"
     assert "no faces" in call("eigenfaces group blank.png --users u.npz", status=1).stderr
     assert not os.path.exists("u.npz")
 
@@ -111,7 +114,6 @@ def test_sort_loses_nothing_and_mixes_nobody(album, call):
 
 
 def test_the_contact_sheet_shows_every_face_and_names_as_text(album, call):
-    pytest.importorskip("matplotlib")
     call("eigenfaces enroll album/a.png --users u.npz --name <b>")
     for _ in range(2):
         call("eigenfaces group album --users u.npz --report page.html")
@@ -123,7 +125,7 @@ def test_the_contact_sheet_shows_every_face_and_names_as_text(album, call):
 def test_a_bad_file_does_not_stop_group(album, call):
     Path("album/bad.jpg").write_bytes(b"no picture")
     done = call("eigenfaces group album --users u.npz --json", status=2)
-    assert "album/bad.jpg" in done.stderr
+    assert str(Path("album/bad.jpg")) in done.stderr
     assert list(people(done)) == ef.Userbase.load("u.npz").names == ["person-1", "person-2"]
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import stats
 
 import eigenfaces as ef
-from eigenfaces.evaluation import page, reports
+from eigenfaces.evaluation import plots, reports
 from eigenfaces.evaluation.trials import Claim, make_splits
 from eigenfaces.evaluation.verification import _accuracy
 from eigenfaces.io.sources import Entry
@@ -48,7 +48,7 @@ def test_pairs_are_shown_over_their_reconstructions(faces, space):
 
 @pytest.mark.parametrize("counts", [[23, 24], [24, 24], [1, 2, 4]])
 def test_axes_of_counts_have_whole_ticks(counts):
-    (axes,) = page.plot({"": (range(1, len(counts) + 1), counts)}, "names", "correct").axes
+    (axes,) = plots.plot({"": (range(1, len(counts) + 1), counts)}, "names", "correct").axes
     for ticks, (low, high) in (
         (axes.get_xticks(), axes.get_xlim()),
         (axes.get_yticks(), axes.get_ylim()),

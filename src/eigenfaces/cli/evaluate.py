@@ -1,9 +1,8 @@
-"""The commands that run experiments."""
+"""The commands that run experiments. Each imports only its own."""
 
 from argparse import Namespace
 from typing import Any
 
-from .. import evaluation
 from .._utils.text import shown_name
 from ..errors import InputError
 from ..evaluation.trials import accuracy_of, components_of
@@ -19,7 +18,9 @@ def recognition_arguments(parser: console.Parser) -> None:
 
 
 def recognition(options: Namespace) -> None:
-    results = evaluation.evaluate_recognition(*_faces(options), **_settings(options))
+    from ..evaluation.recognition import evaluate_recognition
+
+    results = evaluate_recognition(*_faces(options), **_settings(options))
     for row in results:
         lines = [
             f"{components_of(row)}: {row['correct']} of {row['total']} correct "
@@ -63,7 +64,9 @@ def verification_arguments(parser: console.Parser) -> None:
 
 
 def verification(options: Namespace) -> None:
-    for row in evaluation.evaluate_verification(
+    from ..evaluation.verification import evaluate_verification
+
+    for row in evaluate_verification(
         *_faces(options),
         pairs=options.pairs,
         thresholds=options.threshold,
@@ -102,10 +105,11 @@ def detection_arguments(parser: console.Parser) -> None:
 
 
 def detection(options: Namespace) -> None:
+    from ..evaluation.detection import evaluate_detection
     from ..search.find import load_finding_model
 
     _check_report(options, options.labels)
-    for row in evaluation.evaluate_detection(
+    for row in evaluate_detection(
         options.labels,
         load_finding_model(options.space) if options.space else None,
         options.k,

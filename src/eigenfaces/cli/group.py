@@ -16,7 +16,7 @@ from .._utils.types import Picture
 from ..albums import grouping
 from ..albums.batch import map_photos
 from ..albums.grouping import Face, Group
-from ..errors import EigenfacesError, InputError, check_count, import_extra
+from ..errors import EigenfacesError, InputError, check_count
 from ..io import stamps, writing
 from ..io.images import load_image
 from ..io.sources import list_photos
@@ -106,7 +106,6 @@ def _check(options: Namespace, photos: Sequence[object]) -> None:
     if "" in outputs or len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise InputError("--users, --sort and --report each need a path of their own")
     if options.report is not None:
-        import_extra("matplotlib", "report", "a report")
         arguments.check_output(options, options.report, stamps.PAGE, *options.photos, *photos)
 
 

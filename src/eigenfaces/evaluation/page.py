@@ -1,19 +1,22 @@
 """A self-contained HTML page. All text is escaped here, and only here."""
 
+from __future__ import annotations
+
 import base64
 import html
 import io
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from .._utils.text import printable
 from .._utils.types import Path
 from ..draw import drawing
 from ..io import writing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
@@ -60,7 +63,7 @@ class Page:
         """Pictures and plots with their captions, side by side where they fit."""
         self._parts.append('<div class="row">')
         for picture, caption in figures:
-            if isinstance(picture, Figure):
+            if not isinstance(picture, Image.Image):
                 file = io.BytesIO()
                 picture.savefig(file, format="png", dpi=180, metadata={"Software": None})
                 form, content, width = "png", file.getvalue(), round(picture.get_figwidth() * 100)
@@ -82,19 +85,3 @@ class Page:
             f"<title>{self._title}</title><style>{_STYLE}</style></head><body>"
         )
         writing.write_bytes(path, "\n".join([head, *self._parts, "</body></html>\n"]).encode())
-
-
-def plot(lines: Mapping[str, tuple[Any, Any]], xlabel: str, ylabel: str, **axis: Any) -> Figure:
-    """Lines of (x values, y values), by label. `axis` are Matplotlib's axis properties."""
-    figure = Figure((4.7, 3.3), layout="constrained")
-    axes = figure.subplots()
-    for label, (x, y) in lines.items():
-        axes.plot(x, y, label=label, marker="o" if len(x) <= 40 else "", markersize=3)
-    axes.set(xlabel=xlabel, ylabel=ylabel, **axis)
-    for i, own in enumerate((axes.xaxis, axes.yaxis)):
-        if all(isinstance(value, int) for line in lines.values() for value in line[i]):
-            own.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    axes.grid(alpha=0.3)
-    if len(lines) > 1:
-        axes.legend(fontsize="small")
-    return figure

@@ -13,7 +13,8 @@ from ..io.sources import Entry
 from ..spaces.base import AXIS_NAMES, Space
 from ..spaces.display import grey_picture, sheet
 from .boxes import Box, match_boxes
-from .page import Page, plot
+from .page import Page
+from .plots import plot
 from .trials import Claim, Mistake, Row, accuracy_of, axis_name, components_of
 
 _MOST_LINES = 6

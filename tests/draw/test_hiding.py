@@ -3,6 +3,7 @@ import pytest
 from PIL import Image, ImageCms
 
 import eigenfaces as ef
+from eigenfaces.draw.hiding import blur_except
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
@@ -46,3 +47,13 @@ def test_no_metadata_is_written(folder, astronaut, call, suffix):
     with Image.open(f"out.{suffix}") as out:
         assert not out.info.keys() & {"exif", "xmp", "comment", "icc_profile"}
         assert ef.find_faces(out) == []
+
+
+def test_a_spared_face_is_covered_only_by_another_faces_own_box():
+    pixels = np.random.default_rng(0).integers(0, 256, (60, 120), np.uint8)
+    hidden, spared = ef.Detection(10, 10, 40, 40), ef.Detection(45, 10, 40, 40)
+    result = np.asarray(blur_except(Image.fromarray(pixels), [hidden], [spared], 0.3))
+    wanted = np.array(ef.blur(pixels, [hidden]))
+    assert (wanted[10:50, 50:60] != pixels[10:50, 50:60]).mean() > 0.9
+    wanted[10:50, 50:85] = pixels[10:50, 50:85]
+    np.testing.assert_array_equal(result, wanted)

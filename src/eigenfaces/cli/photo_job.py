@@ -117,11 +117,13 @@ class PhotoJob:
                 cut = drawing.crop(image, face, self.margin or 0, self.upright, self.size)
                 yield "crop", crop_tag(number, face.name), cut
         if "blur" in self.formats:
-            from ..draw.hiding import MARGIN, blur
+            from ..draw.hiding import MARGIN, blur_except
 
             hidden = [face for face in faces.values() if face.name not in self.spared]
+            spared = [face for face in faces.values() if face.name in self.spared]
             is_own = self.margin is not None and "crop" not in self.formats
-            yield "blur", "blurred", blur(image, hidden, self.margin if is_own else MARGIN)
+            margin = self.margin if is_own else MARGIN
+            yield "blur", "blurred", blur_except(image, hidden, spared, margin)
 
 
 def _userbase(options: Namespace, examples: list[Picture]) -> Userbase | None:

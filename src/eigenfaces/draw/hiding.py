@@ -4,7 +4,7 @@ import contextlib
 import copy
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from PIL import Image
 
@@ -69,6 +69,21 @@ def blur(photo: Picture, faces: Iterable[Box] | None = None, margin: float = MAR
             cells = hidden.resize((_CELLS, _CELLS), Image.Resampling.BOX, box)
             coarse = cells.point(_COARSE * len(cells.mode))
             hidden.paste(coarse.resize((right - left, bottom - top), Image.Resampling.BICUBIC), box)
+    return hidden
+
+
+def blur_except(
+    image: Image.Image, faces: Sequence[Detection], spared: Sequence[Detection], margin: float
+) -> Image.Image:
+    """`blur`, but no margin covers a spared face. Another face's own box still does."""
+    hidden = blur(image, faces, margin)
+    if spared:
+        shown = Image.new("1", image.size)
+        for face in spared:
+            shown.paste(1, _covering(face, 0, image))
+        for face in faces:
+            shown.paste(0, face.box)
+        hidden.paste(_in_srgb(image), mask=shown)
     return hidden
 
 

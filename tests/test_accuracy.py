@@ -49,7 +49,7 @@ def test_pixel_eigenfaces_on_orl(data):
 
 @pytest.mark.parametrize(
     ("name", "precision", "recall"),
-    [("cmu-mit", 0.96, 0.88), ("wider", 0.60, 0.45), ("class", 0.98, 0.97)],
+    [("cmu-mit", 0.975, 0.93), ("wider", 0.69, 0.55), ("class", 0.98, 0.97)],
 )
 def test_the_detector(data, name, precision, recall):
     (row,) = ef.evaluate_detection(data / name / "faces.csv")
@@ -71,7 +71,7 @@ def test_the_detector_serves_every_group(data, padding):
             verdicts = match_boxes(ef.find_faces(photo), [Box(24, 24, 48, 48)])
             found.setdefault(row["race"], []).append(True in verdicts)
     recalls = [np.mean(group) for group in found.values()]
-    assert min(recalls) >= 0.88 and np.ptp(recalls) <= 0.07
+    assert min(recalls) >= 0.95 and np.ptp(recalls) <= 0.03
 
 
 def test_gradients_halve_the_errors_of_opencv(data):

@@ -31,7 +31,7 @@ print("same")
 
 @pytest.mark.parametrize(
     ("settings", "spins"),
-    [({}, 1000), ({"GOMP_SPINCOUNT": "7"}, 7), ({"OMP_WAIT_POLICY": "passive"}, 0)],
+    [({}, 2000), ({"GOMP_SPINCOUNT": "7"}, 7), ({"OMP_WAIT_POLICY": "passive"}, 0)],
 )
 def test_threads_spin_briefly_unless_the_user_chose(settings, spins):
     shown = python("import eigenfaces._ext.dispatch", OMP_DISPLAY_ENV="verbose", **settings).stderr

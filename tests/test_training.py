@@ -25,7 +25,7 @@ def test_a_detector_of_ones_own(tmp_path, faces, run):
         tmp_path / "crops",
         "--backgrounds",
         tmp_path / "scenes",
-        "--effort=0.012",
+        "--effort=0.007",
     ]
     script = [sys.executable, "-m", "training.detector", "-o", tmp_path / "own.npz", *options]
     subprocess.run(script, cwd=PROJECT, check=True)
@@ -55,28 +55,61 @@ def test_the_kernels_compute_what_pytorch_learned(faces, instruction_set, monkey
     torch = pytest.importorskip("torch")
     monkeypatch.syspath_prepend(PROJECT)
     from eigenfaces._ext import dispatch
+    from eigenfaces.detection.network import Network
     from eigenfaces.io.images import resize
     from training.detector.cascade import PLANS
-    from training.detector.network import StageNetwork
+    from training.detector.networks import OUTPUTS, SweepNetwork
+    from training.networks import ConvNet
 
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     torch.manual_seed(0)
-    for plan in PLANS:
-        side = plan.window
+    for view, layers, *_ in PLANS:
+        side = view.side
         windows = np.stack([resize(face, (side, side)) for face in faces])
-        network = StageNetwork(plan.shapes, windows)
-        network(torch.tensor(windows))
-        wanted = network.eval()(torch.tensor(windows[:9])).detach().numpy()
+        if view is PLANS[0].view:
+            network = SweepNetwork(layers, torch.tensor(windows))
+        else:
+            network = ConvNet(side, layers, OUTPUTS, noise=view.noise)
+        for _ in range(30):  # for the normalisations to settle
+            network(torch.tensor(windows[:20]))
+        units = torch.tensor([1, 0.1, 0.1, 0.1, 0.1])
+        wanted = (network.eval()(torch.tensor(windows[:9])) * units).detach().numpy()
+        stage = network.exported(units.diag(), torch.zeros(OUTPUTS))
+        if not stage.slides:
+            np.testing.assert_allclose(stage(windows[:9])[:, :OUTPUTS], wanted, atol=FIXED_POINT)
+            # Times a window's side, the rounding to 8 bits would hide a slip in the geometry.
+            stage = Network(network.folded(units.diag(), torch.zeros(OUTPUTS)), side, view.noise)
+        compiled = stage.compiled
         strip = np.hstack(list(windows[:9]))
         levels = dispatch.kernels.Levels([strip], strip.shape[::-1], 1)
         places = [(0, (i + 0.5) * side, side / 2, side, 0) for i in range(9)]
-        judged = levels.judge(network.export().compiled, places, False, 2)
+        judged = levels.judge(compiled, places, 1, False, 2)
         np.testing.assert_allclose(judged[:, 0], wanted[:, 0], atol=FIXED_POINT)
         np.testing.assert_allclose(judged, regressed(places, wanted), atol=FIXED_POINT)
 
-        flipped = network(torch.tensor(windows[:9]).flip(2)).detach().numpy() * (1, -1, 1, 1, -1)
-        judged = levels.judge(network.export().compiled, places, True, 2)
+        flipped = (network(torch.tensor(windows[:9]).flip(2)) * units).detach().numpy()
+        flipped *= (1, -1, 1, 1, -1)
+        judged = levels.judge(compiled, places, 1, True, 2)
         np.testing.assert_allclose(judged, regressed(places, flipped), atol=FIXED_POINT)
+
+
+def test_quantisation_keeps_a_stages_logits(faces, instruction_set, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(PROJECT)
+    from eigenfaces.io.images import resize
+    from training.detector.cascade import PLANS
+    from training.detector.quantisation import quantised
+    from training.networks import ConvNet
+
+    torch.manual_seed(0)
+    view, layers, *_ = PLANS[-1]
+    windows = torch.tensor(np.stack([resize(face, (view.side, view.side)) for face in faces]))
+    network = ConvNet(view.side, layers, 5)
+    for _ in range(30):
+        network(windows[:20])
+    stage = quantised(network.eval().exported(torch.eye(5), torch.zeros(5)), windows[:70])
+    assert sum(layer.byte_unit > 0 for layer in stage.layers) >= len(layers) // 2
+    wanted = network(windows[70:]).detach().numpy()
+    assert np.std(stage(windows[70:].numpy())[:, :5] - wanted) < 0.1 * wanted.std()
 
 
 @pytest.fixture
@@ -99,21 +132,21 @@ def test_the_exported_aligner_is_the_one_that_pytorch_learned(marked_faces):
 
     from training.faces import SQUARE_TEMPLATE
     from training.recognizer import landmarks
-    from training.recognizer.export import exported_aligner
 
     network = landmarks.train(marked_faces, 40, 0, print)
     windows, wanted = landmarks.lesson(marked_faces, 100)
     learned = torch.view_as_complex(network(windows).detach().view(-1, 5, 2))
     learned = learned * landmarks.UNIT + SQUARE_TEMPLATE
     assert (learned - wanted).abs().mean() < 0.9 * (SQUARE_TEMPLATE - wanted).abs().mean()
-    outputs = exported_aligner(network).network(windows.numpy())
+    outputs = landmarks.exported(network).network(windows.numpy())
     np.testing.assert_allclose(outputs[:, :10], torch.view_as_real(learned).flatten(1), atol=0.01)
 
 
 def test_a_resumed_distillation_gives_the_same_network(marked_faces, tmp_path, monkeypatch):
     import torch
 
-    from training.recognizer import distillation, networks, synthesis, teacher
+    from training import networks
+    from training.recognizer import distillation, synthesis, teacher
 
     class Thumbnails(teacher.Labeller):
         def shards(self, numbers):

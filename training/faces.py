@@ -12,6 +12,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from .pictures import axes
+
 SETS = ("fairface-train", "cfp", "rof")
 SIDE = 112  # of the teacher's frame; no picture in these sets is larger
 # Points are complex numbers, x + iy, so that a similarity transform is a product and a sum.
@@ -67,8 +69,8 @@ def squares(landmarks: Tensor) -> tuple[Tensor, Tensor]:
 
 def lattice(side: int) -> Tensor:
     """The centres of side × side pixels that cover the square from -0.5 to 0.5."""
-    steps = (torch.arange(side) + 0.5) / side - 0.5
-    return steps[None, :] + 1j * steps[:, None]
+    x, y = axes(side)
+    return x + 1j * y
 
 
 def sample(pictures: Tensor, places: Tensor) -> Tensor:

@@ -5,6 +5,12 @@ from torch import Tensor
 from torch.nn import functional
 
 
+def axes(side: int) -> tuple[Tensor, Tensor]:
+    """The x and the y of a picture's pixels, from -0.5 to 0.5, shaped to broadcast."""
+    steps = (torch.arange(side) + 0.5) / side - 0.5
+    return steps[None, :], steps[:, None]
+
+
 def smooth_noise(count: int, knots: int, side: int) -> Tensor:
     """Random fields of about unit variance that change over 1/knots of the side."""
     return upsampled(torch.randn(count, knots, knots), side)

@@ -73,6 +73,26 @@ def test_options_only_trim_the_list(astronaut):
     assert ef.find_faces(crowd, min_size=120) == []
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_asking_for_weak_faces_changes_no_other(astronaut, seed):
+    random = np.random.default_rng(seed)
+    crowd = np.tile(np.asarray(astronaut)[10:110, 62:162], (5, 6, 1)).astype(float)
+    crowd += random.normal(size=(500, 600, 1)) * np.linspace(0, 400, 600)[:, None]
+    crowd = crowd.clip(0, 255).astype(np.uint8)
+    faces, more = ef.find_faces(crowd), ef.find_faces(crowd, min_score=0)
+    assert 5 <= len(faces) < 30 and len(faces) < len(more)
+    assert [face for face in more if face.score >= 0.5] == faces == more[: len(faces)]
+
+
+def test_a_saved_detector_finds_the_same(astronaut, tmp_path):
+    ef.Detector.bundled().save(tmp_path / "copy.npz")
+    copy = ef.Detector.load(tmp_path / "copy.npz")
+    for score in (0.5, 0):
+        wanted = ef.find_faces(astronaut, min_score=score)
+        assert ef.find_faces(astronaut, copy, min_score=score) == wanted
+    assert (tmp_path / "copy.npz").stat().st_size <= 2e6
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 700), (700, 2), (17, 19), (23, 4000)])
 def test_tiny_and_thin_photos(shape, instruction_set):
     assert ef.find_faces(np.random.default_rng(0).integers(0, 256, shape)) == []

@@ -8,10 +8,12 @@ from eigenfaces.detection.landmarks import Aligner
 from eigenfaces.detection.network import Layer, Network
 
 
-def by_definition(layers, window):
+def by_definition(layers, window, noise=4):
     """In float64."""
-    earlier = values = ((window - window.mean()) / np.sqrt(window.var() + 4))[..., None]
+    earlier = values = ((window - window.mean()) / np.sqrt(window.var() + noise))[..., None]
     for layer in layers:
+        if layer.byte_unit:
+            values = np.rint(values * layer.byte_unit).clip(0, 255) / layer.byte_unit
         padded = np.pad(values, [(layer.padding,) * 2] * 2 + [(0, 0)])
         patches = np.lib.stride_tricks.sliding_window_view(padded, layer.weights.shape[:2], (0, 1))
         weights = layer.weights * (1 if layer.steps is None else layer.steps)
@@ -52,6 +54,22 @@ def test_eight_bit_layers_agree_with_float64(faces, instruction_set):
     windows = np.pad(faces[:7], ((0, 0), (7, 8), (7, 8)), "edge").astype(float)
     wanted = [by_definition(network.layers, one) for one in windows]
     np.testing.assert_allclose(network(windows), wanted, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_layers_that_take_bytes_agree_with_float64(seed, instruction_set):
+    random = np.random.default_rng(seed)
+    layers = random_layers(random, 17)
+    for i in (1, 2, 4, 5):  # after each rectifier; the first and third also feed shortcuts
+        steps = np.abs(layers[i].weights).max(axis=(0, 1, 2)) / 30
+        whole = np.rint(layers[i].weights / steps).astype(np.int8)
+        layers[i] = layers[i]._replace(weights=whole, steps=steps, byte_unit=random.uniform(30, 50))
+    windows = random.uniform(0, 255, (7, 17, 17))
+    wanted = np.array([by_definition(layers, one, noise=900) for one in windows])
+    # A value that lies halfway between two bytes may be rounded to either.
+    assert np.abs(Network(layers, 17, 900)(windows) - wanted).max() < 0.05 * wanted.std()
+    with pytest.raises(ValueError, match="layer 3 cannot take bytes"):
+        Network([*layers[:3], layers[3]._replace(byte_unit=40), *layers[4:]], 17)
 
 
 def test_a_window_gives_the_same_alone_or_among_others():

@@ -17,6 +17,7 @@ KINDS = {
     "gradients": ef.GradientSpace,
     "users": ef.Userbase,
     "detector": ef.Detector,
+    "cascade": ef.Detector,
 }
 
 
@@ -41,6 +42,17 @@ def test_format_1_still_opens_and_means_the_same():
         stripes(1), ef.Detector.load(FIXTURES / "detector-1.npz"), 1, min_score=0
     )
     assert best.score == pytest.approx(0.625379, abs=1e-3)
+    (best,) = ef.find_faces(stripes(1), ef.Detector.load(FIXTURES / "cascade-1.npz"), 1)
+    assert best.score == pytest.approx(0.690819, abs=1e-3)
+
+
+def test_a_detector_of_the_first_release_can_be_saved_again(tmp_path):
+    detector = ef.Detector.load(FIXTURES / "detector-1.npz")
+    detector.save(tmp_path / "again.npz")
+    wanted = ef.find_faces(stripes(1), detector, min_score=0)
+    assert (
+        ef.find_faces(stripes(1), ef.Detector.load(tmp_path / "again.npz"), min_score=0) == wanted
+    )
 
 
 def test_saving_and_loading_changes_nothing(tmp_path, space, gradient_space, faces):

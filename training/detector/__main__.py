@@ -19,6 +19,8 @@ from .. import datasets
 from . import portraits
 from .cascade import train
 
+QUICK = 0.15  # a few crops of one's own are soon learned
+
 _started = time.monotonic()
 
 
@@ -33,7 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("-o", "--output", required=True, help="the detector file to write")
     parser.add_argument("--faces", help="upright crops, framed alike (default: the public faces)")
     parser.add_argument("--backgrounds", help="photos without faces (default: the public scenes)")
-    parser.add_argument("--effort", type=float, default=1, help="scales the time taken (default 1)")
+    parser.add_argument(
+        "--effort", type=float, help=f"scales the time taken (default 1; {QUICK} with --faces)"
+    )
     parser.add_argument("--checkpoint", type=Path, help="a file to resume from and to keep up")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
@@ -49,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             faces = portraits.own(options.faces)
         else:
             faces = portraits.public(datasets.data_folder())
-        detector = train(faces, backgrounds, options.effort, options.seed, options.checkpoint, say)
+        effort = options.effort or (QUICK if options.faces else 1)
+        detector = train(faces, backgrounds, effort, options.seed, options.checkpoint, say)
         detector.save(options.output)
     except (EigenfacesError, OSError) as error:
         parser.exit(2, f"error: {error}\n")

@@ -10,56 +10,65 @@ import numpy as np
 import torch
 
 from eigenfaces._utils.types import Array
-from eigenfaces.detection.cascade import Detector, Stage
+from eigenfaces.detection.cascade import Detector
+from eigenfaces.detection.network import Network
+from eigenfaces.detection.stages import Stage
 
 from ..checkpoints import save
-from .learning import Learner
-from .mining import cuts_passing, erase_faces, mine
-from .network import Shape
+from ..networks import Conv, block, valid
+from .calibration import calibrated, extended
+from .learning import Learner, trimmed
+from .mining import erase_faces, mine
 from .portraits import Portraits
+from .quantisation import quantised
 from .scenes import SceneMaker
-from .windows import Jitter, WindowMaker
+from .windows import Jitter, View, WindowMaker
 
 
 class Plan(NamedTuple):
     """One stage's shape and schooling."""
 
-    window: int
-    shapes: Sequence[Shape]
-    jitter: Jitter
+    view: View
+    layers: Sequence[Conv]
     steps: int
     megapixels: Sequence[int]  # searched for false faces before each round
     passed: float  # background windows a megapixel that the stage lets through
 
 
+# Each stage places the face better for the next, which has less to learn the better it is placed.
 PLANS = (
     Plan(
-        18,
-        [(6, 2, 16), (1, 1, 16), (3, 2, 32), (3, 1, 32), (1, 1, 32)],
-        Jitter(0.125, 0.66, 1.1, 36),
-        10000,
-        (15, 120, 200),
-        1100,
+        View(18, 1, Jitter(0.125, 0.66, 1.1, 36, draws=1), hardship=0.15),
+        [valid(6, 2, 16), valid(1, 1, 16), valid(3, 2, 32), valid(3, 1, 32), valid(1, 1, 32)],
+        24000,
+        (15, 120, 200, 200),
+        1000,
     ),
     Plan(
-        26,
-        [(6, 2, 16), (1, 1, 16), (3, 2, 32), (1, 1, 32), (3, 1, 48), (3, 1, 96)],
-        Jitter(0.14, 0.76, 1.26, 30),
-        12000,
-        (150, 400, 500),
+        View(24, 0.95, Jitter(0.19, 0.7, 1.36, 30), hardship=0.3),
+        [valid(6, 2, 16), valid(2, 2, 48), valid(3, 1, 64), valid(3, 1, 96)],
+        22000,
+        (150, 400, 500, 500),
         130,
     ),
     Plan(
-        36,
-        [(6, 2, 16), (4, 2, 48), (1, 1, 48), (3, 1, 96), (3, 2, 128), (2, 1, 192)],
-        Jitter(0.1, 0.78, 1.18, 20),
-        15000,
-        (600, 900, 1000, 1000, 1000),
-        20,
+        View(28, 0.92, Jitter(0.14, 0.76, 1.3, 22), hardship=0.5),
+        [valid(6, 2, 16), valid(2, 2, 48), valid(3, 1, 64), *block(1, 96, 64), valid(3, 1, 96),
+         valid(2, 1, 160)],
+        16000,
+        (600, 900, 1000, 1000),
+        35,
     ),
-)
-FALSE_FACES_PER_MEGAPIXEL = (0.02, 25)  # on held-out backgrounds, at scores of 0.5 and 0.02
-LAST_CUT_SLACK = 1
+    Plan(
+        View(36, 0.85, Jitter(0.075, 0.79, 1.16, 13), hardship=1, enlarged=0.4, noise=300),
+        [valid(6, 2, 32), valid(2, 2, 64), valid(3, 1, 64), *block(3, 96, 64), valid(2, 2, 128),
+         *block(3, 64, 128), *block(1, 256, 128), valid(3, 1, 256)],
+        42000,
+        (1800,) * 12,
+        12,
+    ),
+)  # fmt: skip
+_USUAL_WINDOWS = 1500  # of each kind, to show the range of a stage's activations
 HELD_OUT = 8  # one background in this many is kept for choosing cuts
 
 
@@ -91,13 +100,36 @@ def train(
     if checkpoint and checkpoint.exists():
         progress = torch.load(checkpoint, weights_only=False)
     for plan in PLANS[len(progress.stages) :]:
-        maker, number = WindowMaker(portraits, plan.window, plan.jitter), len(progress.stages) + 1
+        maker, number = WindowMaker(portraits, plan.view), len(progress.stages) + 1
         while len(progress.stages) < number:
             loss = _train_round(progress, plan, maker, portraits, trial[:200], effort)
             say(f"stage {number}: loss {loss:.3f}")
             if checkpoint:
                 save(progress, checkpoint)
-    return calibrated(progress.stages, trial)
+    return calibrated(_finished(progress, portraits, effort), trial)
+
+
+def _finished(progress: Progress, portraits: Portraits, effort: float) -> list[Stage]:
+    """The stages, each quantised on faces and on the non-faces that reach it."""
+    torch.manual_seed(progress.random.integers(2**63))
+    scenes, stages = SceneMaker(progress.backgrounds, portraits, progress.random), []
+    for plan, stage in zip(PLANS, progress.stages, strict=True):
+        maker = WindowMaker(portraits, plan.view)
+        others = mine(stages, scenes, plan.megapixels[0] * effort / 10, plan.view)
+        others = trimmed(others[torch.randperm(len(others))[:_USUAL_WINDOWS]])
+        windows, _ = maker.batch(maker.choose(len(others)), others)
+        stages.append(stage._replace(network=quantised(stage.network, windows)))
+    stages[-1] = _enlarging(stages[-1], portraits.reported)
+    return stages
+
+
+def _enlarging(stage: Stage, factor: float) -> Stage:
+    """The stage, giving squares that many times larger."""
+    *layers, last = stage.network.layers
+    bias = last.bias.copy()
+    bias[3] += math.log(factor)
+    layers.append(last._replace(bias=bias))
+    return stage._replace(network=Network(layers, stage.network.window, stage.network.noise))
 
 
 def _train_round(
@@ -114,32 +146,19 @@ def _train_round(
     # The earlier stages are loosened, to show this one more kinds of non-face.
     earlier = [stage._replace(cut=stage.cut - 0.3) for stage in progress.stages]
     if progress.learner is None:
-        progress.learner = Learner(plan.shapes, maker, steps * len(plan.megapixels))
+        progress.learner = Learner(plan.layers, maker, steps * len(plan.megapixels), not earlier)
         progress.hunters, progress.rounds = earlier, 0
     learner, scenes = progress.learner, SceneMaker(progress.backgrounds, portraits, progress.random)
     megapixels = plan.megapixels[progress.rounds] * effort
-    learner.add(mine(progress.hunters, scenes, megapixels, plan.window))
+    learner.add(mine(progress.hunters, scenes, megapixels, plan.view))
     loss = learner.learn(maker, steps)
     progress.rounds += 1
     if progress.rounds == len(plan.megapixels):
-        network = learner.network.export()
-        (cut,) = cuts_passing([*progress.stages, Stage(network, -20)], trial, plan.passed)
-        progress.stages.append(Stage(network, cut))
+        progress.stages = extended(progress.stages, learner.stage(True), trial, plan.passed)
         progress.learner = None
+        if plan is PLANS[-2]:
+            progress.backgrounds = erase_faces(progress.stages, progress.backgrounds)
         return loss
     # A stage must be shown the windows that it saw, not the ones it would move to.
-    network = learner.network.export(corrects=False)
-    (cut,) = cuts_passing([*earlier, Stage(network, -20)], trial, 2 * plan.passed)
-    progress.hunters = [*earlier, Stage(network, cut)]
-    if plan is PLANS[-1] and progress.rounds == 1:
-        progress.backgrounds = erase_faces(progress.hunters, progress.backgrounds)
+    progress.hunters = extended(earlier, learner.stage(False), trial, 2 * plan.passed)
     return loss
-
-
-def calibrated(stages: Sequence[Stage], photos: Sequence[Array]) -> Detector:
-    """Set the scores from the false faces in held-out backgrounds."""
-    # The last stage only spares work: the sweep's support may yet lift what it doubts.
-    stages = [*stages[:-1], stages[-1]._replace(cut=stages[-1].cut - LAST_CUT_SLACK)]
-    even, weak = cuts_passing(stages, photos, *FALSE_FACES_PER_MEGAPIXEL, search=Detector._verdicts)
-    slope = math.log(0.98 / 0.02) / max(even - weak, 1)
-    return Detector(stages, (slope, -slope * even))

@@ -1,31 +1,57 @@
 """Teaches one stage to tell faces from the non-faces that have been mined for it."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..optimiser import Optimiser
-from .network import Shape, StageNetwork
+from eigenfaces.detection.stages import Stage
+
+from ..networks import Conv, ConvNet
+from ..optimiser import Optimiser, mixed_precision
+from .networks import OUTPUTS, SweepNetwork
 from .windows import WindowMaker
 
 FACES_PER_BATCH, OTHERS_PER_BATCH = 176, 208
+MARGIN = 1  # pixels kept around a non-face, so that it is seldom shown twice in the same place
+_UNITS = torch.tensor([1, 0.2, 0.2, 0.2, 0.2])  # make the corrections about as large as the logit
 _CORRECTION_WEIGHTS = torch.tensor([1.2, 1.2, 0.8, 0.5])
 _DRAWN_AT_ONCE = 100  # batches
+
+
+def trimmed(others: Tensor) -> Tensor:
+    """Mined windows less their margin, of which chance decides how much is on each side."""
+    side, (top, left) = others.shape[-1] - 2 * MARGIN, torch.randint(2 * MARGIN + 1, (2,)).tolist()
+    return others[:, top : top + side, left : left + side].float()
 
 
 class Learner:
     """Shows a stage most often the windows that it gets wrong."""
 
-    def __init__(self, shapes: Sequence[Shape], maker: WindowMaker, steps: int) -> None:
-        self.done = 0
-        blank = torch.full((6, maker.side, maker.side), 128.0)
-        self.network = StageNetwork(shapes, maker.batch(maker.choose(4000), blank)[0].numpy())
-        self.optimiser = Optimiser(self.network, steps, rate=0.015, decay=0.04)
-        self.others = torch.empty(0, maker.side, maker.side, dtype=torch.uint8)
+    def __init__(
+        self, layers: Sequence[Conv], maker: WindowMaker, steps: int, sweeps: bool
+    ) -> None:
+        self.done, self.span, side = 0, maker.view.span, maker.view.side
+        if sweeps:
+            faces, _ = maker.batch(maker.choose(4000), torch.full((6, side, side), 128.0))
+            self.network = SweepNetwork(layers, faces)
+        else:
+            self.network = ConvNet(side, layers, OUTPUTS, noise=maker.view.noise)
+        self.optimiser = Optimiser(self.network, steps, rate=0.015, decay=0.025)
+        self.others = torch.empty(0, side + 2 * MARGIN, side + 2 * MARGIN, dtype=torch.uint8)
         self.mistaken = torch.empty(0)
         self.missed = torch.full((len(maker.weights),), 0.1)
+
+    def stage(self, corrects: bool) -> Stage:
+        """What it has learned, with a cut that passes everything."""
+        if corrects:
+            network = self.network.exported(_UNITS.diag(), torch.zeros(OUTPUTS))
+        else:
+            logit, _, _, log_size, _ = torch.eye(OUTPUTS)
+            network = self.network.exported(logit.diag(), -math.log(self.span) * log_size)
+        return Stage(network, -20, self.span)
 
     def add(self, others: Tensor) -> None:
         self.others = torch.cat([self.others, others])
@@ -47,8 +73,9 @@ class Learner:
         return recent
 
     def _step(self, maker: WindowMaker, faces: Tensor, others: Tensor) -> float:
-        windows, corrections = maker.batch(faces, self.others[others].float())
-        outputs = self.network(windows)
+        windows, corrections = maker.batch(faces, trimmed(self.others[others]))
+        with mixed_precision(windows.device):
+            outputs = self.network(windows) * _UNITS
         is_face = (torch.arange(len(windows)) < len(faces)).float()
         loss = functional.binary_cross_entropy_with_logits(outputs[:, 0], is_face)
         misses = functional.smooth_l1_loss(

@@ -1,54 +1,44 @@
-"""Searches scenes for the non-faces that fool a cascade, and sets cuts by how many pass."""
+"""Searches scenes for the non-faces that fool a cascade."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from eigenfaces._utils.types import Array
-from eigenfaces.detection.cascade import Detector, PhotoLevels, Stage, build_levels
+from eigenfaces.detection.cascade import Detector
+from eigenfaces.detection.pyramid import build_levels
+from eigenfaces.detection.stages import Stage
 from eigenfaces.io.images import to_bytes
 
-from .learning import OTHERS_PER_BATCH
+from .calibration import cuts_passing, passing
+from .learning import MARGIN, OTHERS_PER_BATCH
 from .scenes import SceneMaker, away_from
+from .windows import View
 
 ERASED_PER_MEGAPIXEL = 0.6
 
 
-def mine(stages: Sequence[Stage], scenes: SceneMaker, megapixels: float, side: int) -> torch.Tensor:
+def mine(
+    stages: Sequence[Stage], scenes: SceneMaker, megapixels: float, view: View
+) -> torch.Tensor:
     """The windows that these stages take for faces; with no stages, any windows."""
     cascade = Detector(stages) if stages else None
-    windows, searched = [], 0.0
+    windows, searched, side = [], 0.0, view.side + 2 * MARGIN
     while searched < megapixels * 1e6 or sum(map(len, windows)) < OTHERS_PER_BATCH:
         photo, faces = scenes.scene()
         levels = build_levels(photo)
-        found = _passing(cascade, levels) if cascade else np.empty((0, 5), np.float32)
+        found = passing(cascade, levels) if cascade else np.empty((0, 5), np.float32)
         if cascade is None or searched > 2e6 * megapixels:  # none yet, or too good to be fooled
             low, high = [0, 0, 0, math.log(24), 0], [0, *levels.size, math.log(120), 0]
             found = scenes.random.uniform(low, high, (photo.size // 100, 5)).astype(np.float32)
             found[:, 3] = np.exp(found[:, 3])
-        windows.append(to_bytes(levels.levels.cut(found[away_from(faces, found)], side)))
+        found = found[away_from(faces, found)]
+        found[:, 3] *= view.span * side / view.side
+        windows.append(to_bytes(levels.levels.cut(found, side)))
         searched += photo.size
     return torch.from_numpy(np.concatenate(windows))
-
-
-def _passing(cascade: Detector, levels: PhotoLevels) -> Array:
-    return cascade._sift(levels, cascade._sweep(levels))
-
-
-def cuts_passing(
-    stages: Sequence[Stage],
-    photos: Sequence[Array],
-    *rates: float,
-    search: Callable[[Detector, PhotoLevels], Array] = _passing,
-) -> list[float]:
-    """The logits that so many windows a megapixel of these photos reach."""
-    cascade = Detector(stages)
-    logits = [search(cascade, build_levels(photo))[:, 0] for photo in photos]
-    ranked = np.sort(np.concatenate([*logits, [-20]]))[::-1]
-    megapixels = sum(photo.size for photo in photos) / 1e6
-    return [float(ranked[min(int(rate * megapixels), len(ranked) - 1)]) for rate in rates]
 
 
 def erase_faces(stages: Sequence[Stage], photos: Sequence[Array]) -> list[Array]:

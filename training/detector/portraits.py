@@ -25,6 +25,9 @@ SHARES = {
     "masked": 0.04,
 }
 _LFW_SQUARE = (85.6, 50 + 53.8j)  # its pictures are aligned: the side, and the centre
+_SQUARE_OVER_FRAME = 1.06  # the teacher's frame is that much smaller than LFW's square
+# Stored userbases frame faces by the square that release 0.1.0 reported, which is this much larger.
+_REPORTED = 1.024
 _OWN_SIDE = 64
 
 
@@ -35,6 +38,7 @@ class Portraits(NamedTuple):
     squares: Squares
     weights: Array  # how often to show each
     heads: Array  # the numbers of those that show the most of a head
+    reported: float = 1  # the side of a detection, over that of these squares
 
     def canvases(self, side: int, span: float) -> Array:
         """(n, side, side) bytes, `span` squares wide about each face, not turned. Where a picture
@@ -59,9 +63,10 @@ def public(data: Path) -> Portraits:
         picture[: int(size.imag), : int(size.real)].copy()
         for picture, size in zip(marked.pictures.numpy(), marked.sizes.tolist(), strict=True)
     ]
+    frames, centres = faces.squares(marked.landmarks)
     squares = (
         np.concatenate([known.numpy(), np.full((len(lfw), 1), usual)], dtype=complex)
-        for known, usual in zip(faces.squares(marked.landmarks), _LFW_SQUARE, strict=True)
+        for known, usual in zip((_SQUARE_OVER_FRAME * frames, centres), _LFW_SQUARE, strict=True)
     )
     groups = [(row.get("kind", "fairface"), row.get("race")) for row in marked.labels]
     groups += [("lfw", None)] * len(lfw)
@@ -69,7 +74,7 @@ def public(data: Path) -> Portraits:
     parts = collections.Counter(kind for kind, _ in sizes)
     weights = [SHARES[group[0]] / parts[group[0]] / sizes[group] for group in groups]
     heads = np.flatnonzero([kind in ("lfw", "frontal") for kind, _ in groups])
-    return Portraits([*pictures, *lfw], Squares(*squares), np.array(weights), heads)
+    return Portraits([*pictures, *lfw], Squares(*squares), np.array(weights), heads, _REPORTED)
 
 
 def own(source: str) -> Portraits:

@@ -65,7 +65,7 @@ class SceneMaker:
 
     def _crowd(self, photo: Array) -> tuple[Array, Array]:
         """Ears, eyes, collars and hair: the parts of people that are not an upright face."""
-        random, (pictures, squares, _, _) = self.random, self.portraits
+        random, (pictures, squares, *_) = self.random, self.portraits
         image, faces = Image.fromarray(to_bytes(photo)), []
         usual = len(photo) / random.uniform(2, 9)
         for i in random.integers(len(pictures), size=round(0.7 * (len(photo) / usual) ** 2)):
@@ -77,7 +77,7 @@ class SceneMaker:
             image.paste(head, (left, top), _OVAL.resize(size, Image.Resampling.BILINEAR))
             centre = complex(left, top) + zoom * squares.centres[i, 0]
             faces.append((centre.real, centre.imag, side))
-        if random.random() < 0.2:
+        if random.random() < 0.1:
             return np.asarray(image)[::-1].copy(), _NO_FACES
         return np.asarray(image), np.array(faces)
 

@@ -12,52 +12,54 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..pictures import blurred, chance, deviation, mean, smooth_noise, some_of, uniform
+from eigenfaces.detection.network import NOISE
+
+from ..pictures import axes, chance, deviation, mean, some_of, uniform
+from . import exposure, occlusion
 from .portraits import Portraits
 
 _CANVAS = 1.6  # a stored face's side, in detection squares
-# Ellipses that cover a face. Each row: how often, then the ranges of its centre's distance from
-# the face's, of the direction to there in turns from straight down, and of its two radii.
-_OCCLUDERS = torch.tensor(
-    [
-        [0.17, 0.28, 0.6, -0.5, 0.5, 0.12, 0.55, 0.12, 0.42],  # a hand, or anything else
-        [0.08, 0.3, 0.6, -0.08, 0.08, 0.3, 0.7, 0.24, 0.45],  # a mask, or a head in front
-        [0.08, 0.5, 0.68, 0.46, 0.54, 0.55, 1.0, 0.3, 0.42],  # a hat
-        [0.05, 0.85, 1.1, -0.5, 0.5, 1.0, 2.0, 0.8, 0.85],  # a wall or a shoulder
-        [0.04, 0.0, 0.35, -0.5, 0.5, 0.5, 2.0, 0.025, 0.1],  # a pole or a strap
-    ]
-)
 
 
 class Jitter(NamedTuple):
-    """How far a stage's window may be from the face."""
+    """How far from the face the square that a stage is given may be."""
 
-    shift: float  # share of the window
-    smallest: float  # face's side over the window's
+    shift: float  # share of the square
+    smallest: float  # face's side over the square's
     largest: float
     tilt: float  # degrees
+    draws: int = 2  # averaged: a grid's errors are uniform, but an earlier stage's are mostly small
+
+
+class View(NamedTuple):
+    """What a stage is shown."""
+
+    side: int  # pixels
+    span: float  # the share of the square that they cover
+    jitter: Jitter
+    hardship: float  # scales how often the rarer troubles come: a small network has no room
+    enlarged: float = 0  # the share of windows that have more pixels than their face had
+    noise: float = NOISE  # see `Network`
 
 
 class WindowMaker:
-    """Windows of one side, cut from faces with random jitter and dressed at random."""
+    """Windows cut from faces with random jitter, and dressed at random."""
 
-    def __init__(self, portraits: Portraits, side: int, jitter: Jitter) -> None:
-        self.side, self.jitter = side, jitter
-        per_square = 1.25 * side * math.sqrt(jitter.smallest * jitter.largest)
+    def __init__(self, portraits: Portraits, view: View) -> None:
+        self.view, jitter = view, view.jitter
+        per_square = 1.25 * view.side / view.span * math.sqrt(jitter.smallest * jitter.largest)
         self.canvases = torch.from_numpy(portraits.canvases(round(_CANVAS * per_square), _CANVAS))
         self.reach = torch.from_numpy(portraits.reach()).float()[..., None, None]
         self.tilts = torch.from_numpy(np.angle(portraits.squares.factors)).float()[..., None]
         self.weights = torch.from_numpy(portraits.weights)
         self.heads = torch.from_numpy(portraits.heads)
-        steps = (torch.arange(side) + 0.5) / side - 0.5
-        self.v, self.u = steps[None, :, None], steps[None, None, :]
 
     def choose(self, count: int, emphasis: Tensor | float = 1.0) -> Tensor:
         return torch.multinomial(self.weights * emphasis, count, replacement=True)
 
     def batch(self, chosen: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
         """The chosen faces followed by these non-faces, and the faces' four corrections."""
-        count, seams = len(chosen), len(others) // 5
+        count, seams, hardship = len(chosen), len(others) // 5, self.view.hardship
         like_faces = torch.cat([chosen, chosen[:seams]])
         corrections, x, y = self._place(self.tilts[like_faces])
         left, top, right, bottom = self.reach[like_faces].unbind(1)
@@ -68,30 +70,51 @@ class WindowMaker:
         held_x[:count] -= mirror * beyond_x[:count]
         held_y[:count] -= mirror * beyond_y[:count]
         faces = self._sample(chosen, held_x[:count], held_y[:count])
-        windows = torch.cat([faces, _mirrored(others)])
-        clutter = others[torch.randint(len(others), (len(windows),))].transpose(1, 2).contiguous()
+        windows = torch.cat([faces, torch.where(chance(len(others), 0.5), others.flip(2), others)])
+        vivid = torch.multinomial(deviation(others).flatten().square() + 1, len(windows), True)
+        clutter = others.transpose(1, 2).contiguous()[vivid]
         beyond = torch.maximum(beyond_x.abs(), beyond_y.abs())
-        self._surround(windows[: count + seams], x, y, beyond, clutter[: count + seams])
-        self._occlude(windows, clutter.roll(1, 0))
-        return self._develop(self._cut_off(windows)), corrections[:count]
+        outside = (_from_head(x, y) - uniform(len(x), 0.9, 1.25)) * chance(len(x), 0.5) / 2
+        self._surround(windows[: len(x)], x, y, beyond.maximum(outside), clutter[: len(x)])
+        self._add_heads(windows, 0.15 * hardship)
+        occlusion.add_ellipses(windows, clutter.roll(1, 0))
+        occlusion.add_blots(windows, clutter.roll(2, 0), 0.2 * hardship)
+        exposure.add_shadows(windows, 0.3 * hardship)
+        exposure.add_reflections(windows, clutter.roll(3, 0), 0.3 * hardship)
+        occlusion.cut_off(windows)
+        windows = exposure.developed(windows)
+        if self.view.enlarged:
+            exposure.coarsen(windows, self.view.enlarged)
+        return windows, corrections[:count]
 
     def _place(self, own_tilts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Random corrections, and where each window's pixels then fall on the face's canvas."""
-        jitter, count = self.jitter, len(own_tilts)
-        right, down = (uniform(count, -jitter.shift, jitter.shift) for _ in range(2))
-        log_size = uniform(count, math.log(jitter.smallest), math.log(jitter.largest))
+        (side, span, jitter, hardship, *_), count = self.view, len(own_tilts)
+
+        def error(low: float, high: float) -> Tensor:
+            return sum(uniform(count, low, high) for _ in range(jitter.draws)) / jitter.draws
+
+        right, down = (error(-jitter.shift, jitter.shift) / span for _ in range(2))
+        log_size = error(math.log(jitter.smallest), math.log(jitter.largest)) - math.log(span)
         tilt = uniform(count, -1, 1) * math.radians(jitter.tilt) * (1 - 0.6 * chance(count, 0.6))
-        u, v = (self.u - right) / log_size.exp(), (self.v - down) / log_size.exp()
-        aspect, side = uniform(count, 0.92, 1.09), 1 - 2 * chance(count, 0.5)
-        turn = tilt - side * own_tilts
-        x = turn.cos() * aspect * side * u + turn.sin() * aspect * side * v
+        u, v = axes(side)
+        u, v = (u - right) / log_size.exp(), (v - down) / log_size.exp()
+        aspect, hand = uniform(count, 0.92, 1.09), 1 - 2 * chance(count, 0.5)
+        turn = tilt - hand * own_tilts
+        x = turn.cos() * aspect * hand * u + turn.sin() * aspect * hand * v
         y = turn.cos() / aspect * v - turn.sin() / aspect * u
+        # As a head turns or nods, its outline moves against the features, which stand out from it.
+        depth = (1 - (-x * x / 0.13 - y * y / 0.25).exp()) * chance(count, 0.4 * hardship)
+        x, y = x + depth * uniform(count, -0.1, 0.1), y + depth * uniform(count, -0.1, 0.13)
         return torch.cat([right, down, log_size, tilt], dim=1)[..., 0], x, y
 
     def _sample(self, chosen: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        grid = torch.stack([x, y], dim=3) * (2 / _CANVAS)
+        grid = torch.stack(torch.broadcast_tensors(x, y), dim=3) * (2 / _CANVAS)
         canvases = self.canvases[chosen, None].float()
         return functional.grid_sample(canvases, grid, "bilinear", "border", False)[:, 0]
+
+    def _any_heads(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._sample(self.heads[torch.randint(len(self.heads), (len(x),))], x, y)
 
     def _surround(
         self, windows: Tensor, x: Tensor, y: Tensor, beyond: Tensor, clutter: Tensor
@@ -99,62 +122,26 @@ class WindowMaker:
         """Beyond most crops' edges, paste clutter or the rest of somebody else's head."""
         count = len(windows)
         surround, some = clutter.clone(), some_of(count, 0.45)
-        heads = self.heads[torch.randint(len(self.heads), (len(some),))]
-        surround[some] = self._sample(heads, x[some], y[some])
-        surround *= ((mean(windows) + 8) / (mean(surround) + 8)) ** uniform(count, 0.2, 1)
+        surround[some] = self._any_heads(x[some], y[some])
         pasted = (beyond * (chance(count, 0.7) / uniform(count, 0.02, 0.08))).clamp(max=1)
-        windows.lerp_(surround, pasted)
+        windows.lerp_(_lit_like(windows, surround), pasted)
 
-    def _occlude(self, windows: Tensor, clutter: Tensor) -> None:
-        some = some_of(len(windows), float(_OCCLUDERS[:, 0].sum()))
-        count = len(some)
-        kinds = _OCCLUDERS[torch.multinomial(_OCCLUDERS[:, 0], max(count, 1), True)[:count]]
-        drawn = torch.lerp(kinds[:, 1::2], kinds[:, 2::2], torch.rand(count, 4))
-        distance, turns, wide, deep = drawn[..., None, None].unbind(1)
-        sine, cosine = (2 * math.pi * turns).sin(), (2 * math.pi * turns).cos()
-        across = self.u * (cosine / wide) - self.v * (sine / wide)
-        away = self.u * (sine / deep) + (self.v * cosine - distance) / deep
-        # About how far inside the outline each pixel is, as a share of the window.
-        inside = (1 - (across * across + away * away).sqrt()) * torch.minimum(wide, deep)
-        shadow = 1 - (1 + inside / 0.2).clamp(0, 1) * uniform(count, -0.6, 0.7).clamp(min=0)
-        shade = mean(windows[some]) * uniform(count, -1.8, 0.8).exp()
-        thing = torch.lerp(clutter[some], shade.clamp(max=250), uniform(count, 0, 0.95))
-        cover = (inside * self.side * uniform(count, 0.4, 1) + 0.5).clamp(0, 1)
-        windows[some] = torch.lerp(windows[some] * shadow, thing, cover)
-
-    def _cut_off(self, windows: Tensor) -> Tensor:
-        """Repeat the pixels at some sides, as the detector does beyond a photo's edge."""
-        some = some_of(len(windows), 0.1)
-        lost = (torch.rand(4, len(some), 1) * 0.55 - 0.25).clamp(min=0).mul(self.side).long()
-        steps = torch.arange(self.side)[None]
-        rows = steps.clamp(lost[0], self.side - 1 - lost[1])
-        columns = steps.clamp(lost[2], self.side - 1 - lost[3])
-        windows[some] = windows[some[:, None, None], rows[:, :, None], columns[:, None, :]]
-        return windows
-
-    def _develop(self, windows: Tensor) -> Tensor:
-        """Random light, tone curve, focus and noise."""
-        count, side = len(windows), self.side
-        light = smooth_noise(count, 3, side) * uniform(count, 0, 0.4)
-        centre = (-((self.u.square() + self.v.square()) * 6).square()).exp()
-        light += centre * (uniform(count, -0.9, 0.2) * chance(count, 0.25))
-        light += uniform(count, -0.5, 0.4) - uniform(count, 0, 1.4) * chance(count, 0.1)
-        gamma = uniform(count, -0.45, 0.45).exp()
-        windows = ((windows / 255 + 0.004).log() * gamma + light).exp() * 255
-        harsh = 1 + uniform(count, 0, 1.5) * chance(count, 0.15)
-        windows = torch.lerp(mean(windows), windows, harsh).clamp(0, 255)
-        haze = uniform(count, 0, 0.7) * chance(count, 0.25)
-        windows = torch.lerp(windows, uniform(count, 0, 1).square() * 230, haze)
-        # Below zero this sharpens. Small windows are always reduced from larger pictures.
-        focus = uniform(count, -1.2, side / 40)
-        windows = torch.lerp(windows, blurred(windows, 0.7), focus)
-        for share, probability in ((0.025, 0.12), (0.038, 0.06), (0.052, 0.02)):
-            some = some_of(count, probability)
-            windows[some] = blurred(windows[some], share * side)
-        grain = torch.randn(16, side, side)
-        grain = torch.cat([grain, 2.2 * blurred(grain, 0.7)])[torch.randint(32, (count,))]
-        return windows + grain * (uniform(count, 0, 1).pow(3) * (0.16 * deviation(windows) + 2))
+    def _add_heads(self, windows: Tensor, probability: float) -> None:
+        """Put somebody else's head in front, below or to one side."""
+        some = some_of(len(windows), probability)
+        count, (u, v) = len(some), axes(self.view.side)
+        angle, distance = uniform(count, -2.2, 2.2), uniform(count, 0.5, 0.9)
+        zoom = uniform(count, 0.8, 1.15) * self.view.span
+        x, y = (u - distance * angle.sin()) * zoom, (v - 1.3 * distance * angle.cos()) * zoom
+        cover = (14 * (1 - _from_head(x, y)) + 0.5).clamp(0, 1)
+        behind = windows[some]
+        windows[some] = torch.lerp(behind, _lit_like(behind, self._any_heads(x, y)), cover)
 
 
-def _mirrored(windows: Tensor) -> Tensor:
-    return torch.where(chance(len(windows), 0.5), windows.flip(2), windows)
+def _from_head(x: Tensor, y: Tensor) -> Tensor:
+    """For places in a face's square: 0 in the middle of a usual head, and 1 on its outline."""
+    return ((x / 0.37).square() + ((y + 0.1) / 0.53).square()).sqrt()
+
+
+def _lit_like(windows: Tensor, pasted: Tensor) -> Tensor:
+    return pasted * ((mean(windows) + 8) / (mean(pasted) + 8)) ** uniform(len(pasted), 0.2, 1)

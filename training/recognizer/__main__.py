@@ -9,11 +9,10 @@ import torch
 from ..checkpoints import save
 from ..datasets import data_folder
 from ..faces import SQUARE_TEMPLATE, load
+from ..networks import ConvNet
 from . import landmarks
 from .background import finished
 from .distillation import distil
-from .export import exported_aligner
-from .networks import ConvNet
 from .teacher import Labeller
 
 LANDMARK_STEPS, ROUNDS, SHARD = 5000, 96, 8192
@@ -43,7 +42,7 @@ def main() -> None:
         save(landmarks.train(faces, steps, seed, say).state_dict(), kept)
     marker = ConvNet(landmarks.WINDOW, landmarks.LAYERS, 2 * len(SQUARE_TEMPLATE))
     marker.load_state_dict(torch.load(kept))
-    aligner = exported_aligner(marker.eval())
+    aligner = landmarks.exported(marker.eval())
     labeller = Labeller(data, options.teacher, folder, SHARD, seed)
     space = finished(distil(labeller, rounds, folder / "embedding.pt", say), aligner, faces, seed)
     aligner.save(options.output / "landmarks.npz")

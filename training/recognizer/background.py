@@ -15,9 +15,8 @@ from eigenfaces.spaces.embedding import EmbeddingSpace
 from eigenfaces.spaces.gallery import person_means, unit_rows
 
 from ..faces import TEMPLATE, Faces
-from .distillation import CENTRE, DIMENSIONS, SPAN, WINDOW
-from .export import exported
-from .networks import ConvNet
+from ..networks import ConvNet
+from .distillation import CENTRE, DIMENSIONS, SPAN
 
 COHORT = 1024  # faces of each sort: in any pose, frontal, and frontal in a tight crop
 NEAREST = 200
@@ -34,7 +33,7 @@ def finished(network: ConvNet, aligner: Aligner, faces: Faces, seed: int) -> Emb
     """The space to bundle."""
     random = np.random.default_rng(seed)
     template = ((TEMPLATE - CENTRE) / SPAN).numpy().astype(complex)
-    plain = exported(network, WINDOW, torch.eye(DIMENSIONS), torch.zeros(DIMENSIONS))
+    plain = network.exported(torch.eye(DIMENSIONS), torch.zeros(DIMENSIONS))
     cutter = EmbeddingSpace(aligner, template, plain)
     posed, frontal, tight, trial, named = _chosen(faces, random)
     cohort = [_windows(cutter, faces, own) for own in (posed, frontal)]
@@ -46,7 +45,7 @@ def finished(network: ConvNet, aligner: Aligner, faces: Faces, seed: int) -> Emb
     people = np.unique(keys, return_inverse=True)[1]
     matrix = whitening(known - person_means(known, people)[people], whole - cropped)
     offset = -np.concatenate([whole, cropped, known]).mean(axis=0) @ matrix
-    whitened = exported(network, WINDOW, *(torch.from_numpy(a).float() for a in (matrix, offset)))
+    whitened = network.exported(*(torch.from_numpy(a).float() for a in (matrix, offset)))
 
     codes = whitened(np.concatenate(cohort))
     codes = np.rint(127 * codes / np.abs(codes).max(axis=1, keepdims=True)).astype(np.int8)

@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from ..checkpoints import save
 from ..faces import SQUARE_CENTRE, lattice, sample
+from ..networks import Conv, ConvNet, block
 from ..optimiser import Optimiser, best_device, mixed_precision
 from ..pictures import chance, normal_points, uniform
 from .augment import cut_off, degraded
-from .networks import Conv, ConvNet, block
 from .teacher import Labeller
 
 WINDOW = 56

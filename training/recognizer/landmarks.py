@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eigenfaces.detection.landmarks import MIRRORED_ORDER, Squares
+from eigenfaces.detection.landmarks import MIRRORED_ORDER, Aligner, Squares
 
 from ..faces import SQUARE_TEMPLATE, Faces, lattice, sample, squares
+from ..networks import Conv, ConvNet, block
 from ..optimiser import Optimiser, best_device, mixed_precision
 from ..pictures import chance, mean, normal_points, uniform
 from .augment import cut_off, degraded
-from .networks import Conv, ConvNet, block
 
 WINDOW = 40
 LAYERS = (
@@ -85,3 +85,9 @@ def train(faces: Faces, steps: int, seed: int, say: Callable[[str], None]) -> Co
         if (step + 1) % 500 == 0:
             say(f"landmarks, step {step + 1} of {steps}: loss {loss.item():.3f}")
     return network.cpu().eval()
+
+
+def exported(network: ConvNet) -> Aligner:
+    template = torch.view_as_real(SQUARE_TEMPLATE).flatten()
+    in_squares = network.exported(UNIT * torch.eye(len(template)), template)
+    return Aligner(in_squares, SQUARE_TEMPLATE.numpy().astype(complex))

@@ -203,14 +203,17 @@ cdef class Levels:
                 values[1], values[4] = -values[1], -values[4]
             correct(&faces[i], values)
 
-    def judge(self, Network stage not None, candidates, bint mirrored, int threads):
-        """A copy of (n, 5) candidates with this stage's logits and corrections."""
+    def judge(self, Network stage not None, candidates, float span, bint mirrored, int threads):
+        """A copy of (n, 5) candidates, as this stage judges and corrects `span` of each square."""
         result = np.array(candidates, np.float32, order="C")
         cdef Candidate* faces = as_candidates(result)
         cdef Py_ssize_t count = len(result), start = 0, stop, i
         cdef Py_ssize_t group = max(min(ROWS, blocks(count, 2 * threads)), 1)
         cdef Py_ssize_t buffer = stage.buffer_floats(group, stage.window, stage.window)
         cdef float[:, ::1] work = scratch(threads, BUFFERS * buffer)
+        threads = stage.threads_for(count, threads)
+        for i in range(count):
+            faces[i].size *= span
         while start * group < count:
             stop = min(start + TASKS_BETWEEN_SIGNALS, blocks(count, group))
             for i in prange(start, stop, nogil=True, num_threads=threads, schedule="dynamic"):

@@ -82,3 +82,48 @@ INLINE void store_shorts(int16_t *p, vec v) {
     for (int i = 0; i < LANES; i++) p[i] = (int16_t)__builtin_rintf(v[i]);
 #endif
 }
+
+/* AVX2 multiplies twice as many bytes again, if their sums are kept to 16 bits. Each lane then
+   holds four bytes and two sums, which saturate. Other processors hold each byte in 16 bits. */
+#define MULTIPLIES_BYTES (LANES >= 8)
+
+INLINE pair_sums add_byte_products(pair_sums s, pairs inputs, pairs weights) {
+#if LANES == 16
+    __m512i products = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
+    s = (pair_sums)_mm512_adds_epi16((__m512i)s, products);
+    __asm__("" : "+v"(s));
+#elif LANES == 8
+    __m256i products = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
+    s = (pair_sums)_mm256_adds_epi16((__m256i)s, products);
+    __asm__("" : "+x"(s));
+#endif
+    return s;
+}
+
+/* Each lane's two 16-bit sums as one of 32 bits. */
+INLINE pair_sums widened(pair_sums s) {
+#if MULTIPLIES_BYTES
+    s = add_products(no_sums(), (pairs)s, (pairs){EACH(SAME, 0x10001)});
+#endif
+    return s;
+}
+
+/* Rounds to nearest, and keeps to 0..255. */
+INLINE void store_bytes(void *values, size_t at, vec v) {
+#if LANES == 16
+    __m512i whole = _mm512_cvtps_epi32(vmax(v, splat(0)));
+    _mm_storeu_si128((__m128i *)((uint8_t *)values + at), _mm512_cvtusepi32_epi8(whole));
+#elif LANES == 8
+    int16_t halves[LANES];
+    store_shorts(halves, v);
+    __m128i both = _mm_loadu_si128((__m128i *)halves);
+    _mm_storel_epi64((__m128i *)((uint8_t *)values + at), _mm_packus_epi16(both, both));
+#else
+    store_shorts((int16_t *)values + at, vmin(vmax(v, splat(0)), splat(255)));
+#endif
+}
+
+INLINE vec load_stored_bytes(const void *values, size_t at) {
+    return MULTIPLIES_BYTES ? load_bytes((const uint8_t *)values + at)
+                            : load_shorts((const int16_t *)values + at);
+}

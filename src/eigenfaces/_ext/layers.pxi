@@ -1,7 +1,8 @@
-# A convolution in 16-bit fixed point: the one layer of which every network here is made.
+# A convolution in fixed point: the one layer of which every network here is made.
 #
 # Data is (pictures, rows, columns, channels). A layer reads side × side places at a time, which
-# is `side` runs of contiguous numbers, so one matrix kernel serves every layer.
+# is `side` runs of contiguous numbers, so one matrix kernel serves every layer. A layer that takes
+# bytes is laid out as one with half as many inputs, each of two bytes.
 #
 # Needs vector.pxi.
 
@@ -21,6 +22,12 @@ cdef extern from "fixed_point.h" nogil:
     vec totals(pair_sums sums)
     vec load_shorts(const int16_t* p)
     void store_shorts(int16_t* p, vec v)
+    enum:
+        MULTIPLIES_BYTES
+    pair_sums add_byte_products(pair_sums sums, pairs inputs, pairs weights)
+    pair_sums widened(pair_sums sums)
+    void store_bytes(void* values, size_t at, vec v)
+    vec load_stored_bytes(const void* values, size_t at)
 
 cdef enum:
     CHANNEL_BLOCK = 16    # every layer's width is a multiple of this
@@ -36,7 +43,8 @@ cdef struct Layer:
     const float* bias
     float floor               # 0 for a rectifier, −infinity for none
     bint shortcut             # adds the input of the layer before
-    bint gives_floats
+    float shortcut_scale      # if that input is bytes, what brings them to this layer's unit
+    bint takes_bytes, gives_bytes, gives_floats
 
 cdef struct Grid:
     Py_ssize_t pictures, rows, columns
@@ -45,6 +53,8 @@ cdef struct Grid:
 
 cdef object pack_layer(Layer* layer, weights, scale, bias):
     """Point `layer` at its (side, side, inputs, outputs) integers, and return their memory."""
+    if layer.takes_bytes:
+        weights = weights[:, :, 0::2].view(np.uint8) + 256 * weights[:, :, 1::2].astype(np.int16)
     side, _, inputs, outputs = weights.shape
     layer.side, layer.inputs, layer.outputs = side, inputs, outputs
     layer.panel = LANES if outputs % (2 * LANES) else 2 * LANES
@@ -65,7 +75,7 @@ cdef object pack_layer(Layer* layer, weights, scale, bias):
 
 cdef inline void multiply_rows(
     const Layer* layer, const int16_t** rows, Py_ssize_t pitch, Py_ssize_t channel,
-    const int vectors, Py_ssize_t first, const int16_t* earlier, void* out,
+    const int vectors, const bint of_bytes, Py_ssize_t first, const int16_t* earlier, void* out,
 ) noexcept nogil:
     """ROWS places from `first` × `vectors` vectors of channels, summed in registers."""
     cdef pair_sums[ROWS][2] sums
@@ -75,7 +85,7 @@ cdef inline void multiply_rows(
     cdef Py_ssize_t y, i, r, j, at = first * outputs + channel
     cdef const int16_t* weights = layer.weights + channel * layer.side * run * 2
     cdef vec[2] scale, bias
-    cdef vec floor = splat(layer.floor)
+    cdef vec floor = splat(layer.floor), added
     for r in range(ROWS):
         for j in range(vectors):
             sums[r][j] = no_sums()
@@ -86,8 +96,15 @@ cdef inline void multiply_rows(
             for r in range(ROWS):
                 inputs = splat_pair(rows[r] + i)
                 for j in range(vectors):
-                    sums[r][j] = add_products(sums[r][j], inputs, weight[j])
+                    if of_bytes:
+                        sums[r][j] = add_byte_products(sums[r][j], inputs, weight[j])
+                    else:
+                        sums[r][j] = add_products(sums[r][j], inputs, weight[j])
             weights += vectors * 2 * LANES
+    if of_bytes:
+        for r in range(ROWS):
+            for j in range(vectors):
+                sums[r][j] = widened(sums[r][j])
     for j in range(vectors):
         scale[j] = load(layer.scale + channel + j * LANES)
         bias[j] = load(layer.bias + channel + j * LANES)
@@ -96,14 +113,20 @@ cdef inline void multiply_rows(
             for j in range(vectors):
                 i = at + r * outputs + j * LANES
                 store(<float*>out + i, totals(sums[r][j]) * scale[j] + bias[j])
+    elif layer.gives_bytes:
+        for r in range(ROWS):
+            for j in range(vectors):
+                i = at + r * outputs + j * LANES
+                store_bytes(out, i, totals(sums[r][j]) * scale[j] + bias[j])
     elif layer.shortcut:
         for r in range(ROWS):
             for j in range(vectors):
                 i = at + r * outputs + j * LANES
-                store_shorts(
-                    <int16_t*>out + i,
-                    totals(sums[r][j]) * scale[j] + bias[j] + load_shorts(earlier + i),
-                )
+                if layer.shortcut_scale:
+                    added = load_stored_bytes(earlier, i) * layer.shortcut_scale
+                else:
+                    added = load_shorts(earlier + i)
+                store_shorts(<int16_t*>out + i, totals(sums[r][j]) * scale[j] + bias[j] + added)
     else:
         for r in range(ROWS):
             for j in range(vectors):
@@ -111,6 +134,20 @@ cdef inline void multiply_rows(
                 store_shorts(
                     <int16_t*>out + i, vmax(totals(sums[r][j]) * scale[j] + bias[j], floor)
                 )
+
+
+cdef inline void multiply_places(
+    const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch,
+    const bint of_bytes, Py_ssize_t first, const int16_t* earlier, void* out,
+) noexcept nogil:
+    cdef Py_ssize_t panel, group, channel, r
+    for panel in range(layer.outputs // layer.panel):
+        for group in range(blocks(count, ROWS)):
+            channel, r = panel * layer.panel, group * ROWS
+            if layer.panel == LANES:    # constants here let the compiler unroll
+                multiply_rows(layer, rows + r, pitch, channel, 1, of_bytes, first + r, earlier, out)
+            else:
+                multiply_rows(layer, rows + r, pitch, channel, 2, of_bytes, first + r, earlier, out)
 
 
 cdef inline Py_ssize_t places_along(const Layer* layer, Py_ssize_t length) noexcept nogil:
@@ -145,7 +182,7 @@ cdef Grid apply_layer(
         source = zero_padded(layer, source, spare)
     cdef Py_ssize_t pitch = source.columns * layer.inputs, step = layer.stride * layer.inputs
     cdef Py_ssize_t places = result.pictures * result.rows * result.columns
-    cdef Py_ssize_t picture = 0, y = 0, x = 0, first = 0, count, channel, r
+    cdef Py_ssize_t picture = 0, y = 0, x = 0, first = 0, count, r
     cdef const int16_t* values = <const int16_t*>source.values
     cdef const int16_t* row = values
     cdef const int16_t* rows[PLACES_AT_ONCE + ROWS]
@@ -161,20 +198,10 @@ cdef Grid apply_layer(
                 row = values + (picture * source.rows + y * layer.stride) * pitch
         for r in range(ROWS):
             rows[count + r] = values
-        channel = 0
-        while channel < layer.outputs:
-            for r in range(blocks(count, ROWS)):
-                if layer.panel == LANES:
-                    multiply_rows(
-                        layer, &rows[r * ROWS], pitch, channel, 1, first + r * ROWS,
-                        <const int16_t*>earlier, out,
-                    )
-                else:
-                    multiply_rows(
-                        layer, &rows[r * ROWS], pitch, channel, 2, first + r * ROWS,
-                        <const int16_t*>earlier, out,
-                    )
-            channel += layer.panel
+        if layer.takes_bytes:
+            multiply_places(layer, rows, count, pitch, True, first, <const int16_t*>earlier, out)
+        else:
+            multiply_places(layer, rows, count, pitch, False, first, <const int16_t*>earlier, out)
         first += count
     return result
 

@@ -14,6 +14,7 @@ cdef enum:
     MAX_WINDOW = 128
     BUFFERS = 4    # a layer's input, its output, the input before, and a padded copy
     TASKS_BETWEEN_SIGNALS = 512
+    WORTH_SHARING = 6_000_000    # multiply-adds
     # What 1.0 is in fixed point. 16 bits then hold ±4096 grey levels, and batch-normalised
     # activations to ±64.
     PIXEL_UNIT = 8
@@ -29,52 +30,61 @@ cdef quantised(weights, double unit, double reach):
     return whole.astype(np.int16).reshape(weights.shape), steps
 
 
-cdef void standardise(const float* window, Py_ssize_t count, int16_t* out) noexcept nogil:
-    """A window at zero mean and unit variance. Writes up to a vector beyond."""
-    cdef double total = 0, squares = 0
+cdef void standardise(
+    const float* window, Py_ssize_t count, double noise, int16_t* out
+) noexcept nogil:
+    """A window less its mean, over √(variance + noise). Writes up to a vector beyond."""
+    cdef vec sums = splat(0), squares = splat(0), values
     cdef Py_ssize_t i
-    for i in range(count):
-        total += window[i]
-        squares += <double>window[i] * window[i]
-    total /= count
+    for i in range(count // LANES):
+        values = load(window + i * LANES) - window[0]    # small numbers lose less in the squares
+        sums += values
+        squares += values * values
+    cdef double mean = vsum(sums), power = vsum(squares)
+    for i in range(count - count % LANES, count):
+        mean += window[i] - window[0]
+        power += (window[i] - window[0]) * (window[i] - window[0])
+    mean /= count
     to_fixed_point(
-        window, count, total,
-        ACTIVATION_UNIT / sqrtf(squares / count - total * total + <double>NOISE_VARIANCE), out,
+        window, count, window[0] + mean,
+        ACTIVATION_UNIT / sqrtf(max(power / count - mean * mean, 0) + noise), out,
     )
 
 
 cdef class Network:
     """Layers, each as `detection.network.Layer` has it, for windows `window` pixels wide.
 
-    With no window, this is a stage of the detector. Its first layer is a face space of patches,
+    With no window, this is the detector's sweep. Its first layer is a face space of patches,
     none pads, and so it slides over any picture, `stride` pixels at a time.
     """
 
     cdef Layer[MAX_LAYERS] layers
-    cdef Py_ssize_t depth
+    cdef Py_ssize_t depth, products
     cdef bint slides
+    cdef double noise
     cdef readonly Py_ssize_t window, stride, outputs
     cdef list held
 
-    def __cinit__(self, layers, window=None):
+    def __cinit__(self, layers, window=None, double noise=NOISE_VARIANCE):
         if not 2 <= len(layers) <= MAX_LAYERS:
             raise ValueError(f"a network has 2 to {MAX_LAYERS} layers, not {len(layers)}")
         self.slides, self.stride, self.outputs, self.held = window is None, 1, 1, []
-        self.window = 1 if window is None else window
-        for layer in layers:
-            self.append(layer, self.depth == len(layers) - 1)
+        self.window, self.noise = 1 if window is None else window, noise
+        for layer, following in zip(layers, [*layers[1:], None]):
+            self.append(layer, following)
         cdef Py_ssize_t i
         shapes = [(self.window, 1)]
         for i in range(self.depth):
             if shapes[i][0] + 2 * self.layers[i].padding < self.layers[i].side:
                 raise ValueError(f"layer {i} is wider than its input")
             shapes.append((places_along(&self.layers[i], shapes[i][0]), self.layers[i].outputs))
+            self.products += shapes[i + 1][0] ** 2 * layers[i].weights.size
             if self.layers[i].shortcut and (i < 2 or shapes[i + 1] != shapes[i - 1]):
                 raise ValueError(f"layer {i} has no shortcut that fits it")
         if shapes[self.depth][0] != 1:
             raise ValueError("the last layer does not cover the window")
 
-    cdef append(self, given, bint is_last):
+    cdef append(self, given, following):
         cdef Layer* layer = &self.layers[self.depth]
         weights, steps = given.weights, given.steps
         side, outputs = weights.shape[0], len(given.bias)
@@ -89,10 +99,18 @@ cdef class Network:
             raise ValueError(f"layer {self.depth} does not fit the one before it")
         takes_pixels = self.slides and self.depth == 0
         unit, reach = (PIXEL_UNIT, 4096) if takes_pixels else (ACTIVATION_UNIT, 256)
+        if given.byte_unit:
+            if steps is None or not self.depth or not self.layers[self.depth - 1].gives_bytes:
+                raise ValueError(f"layer {self.depth} cannot take bytes")
+            unit, layer.takes_bytes = given.byte_unit, MULTIPLIES_BYTES
+            if following is not None and following.shortcut:
+                self.layers[self.depth + 1].shortcut_scale = ACTIVATION_UNIT / unit
         if steps is None:
             weights, steps = quantised(weights, unit, reach)
-        layer.gives_floats = is_last or takes_pixels
-        out_unit = 1 if layer.gives_floats else ACTIVATION_UNIT
+        layer.gives_floats = following is None or takes_pixels
+        # Bytes have no sign, so only a rectifier can give them.
+        layer.gives_bytes = not (layer.gives_floats or given.shortcut) and following.byte_unit > 0
+        out_unit = 1 if layer.gives_floats else following.byte_unit or ACTIVATION_UNIT
         self.held.append(pack_layer(layer, weights, steps * out_unit / unit, given.bias * out_unit))
         layer.stride, layer.padding, layer.shortcut = given.stride, given.padding, given.shortcut
         if self.slides:
@@ -101,6 +119,10 @@ cdef class Network:
         if not 0 < self.window <= MAX_WINDOW:
             raise ValueError(f"a window is at most {MAX_WINDOW} pixels wide")
         self.depth, self.outputs = self.depth + 1, outputs
+
+    cdef int threads_for(self, Py_ssize_t windows, int threads):
+        """One, if the job would be over before a second had woken."""
+        return threads if windows > 1 and windows * self.products > WORTH_SHARING else 1
 
     cdef Py_ssize_t buffer_floats(self, Py_ssize_t pictures, Py_ssize_t rows, Py_ssize_t columns):
         """The size of each of the BUFFERS that `run` works in."""
@@ -134,7 +156,7 @@ cdef class Network:
             grid.values = work + buffer
         else:
             for i in range(pixels.pictures):
-                standardise(work + i * area, area, <int16_t*>grid.values + i * area)
+                standardise(work + i * area, area, self.noise, <int16_t*>grid.values + i * area)
         for i in range(self.slides, self.depth):
             grid = apply_layer(
                 &self.layers[i], grid, work + (now + 2) % 3 * buffer, spare,
@@ -160,6 +182,7 @@ cdef class Network:
         cdef float[:, ::1] work = scratch(threads, BUFFERS * buffer)
         result = np.empty((count, self.outputs), np.float32)
         cdef float[:, ::1] out = result
+        threads = self.threads_for(count, threads)
         while start * group < count:
             stop = min(start + TASKS_BETWEEN_SIGNALS, blocks(count, group))
             for i in prange(start, stop, nogil=True, num_threads=threads, schedule="dynamic"):

@@ -33,8 +33,8 @@ cdef inline bint overlaps(
 def non_max_suppression(candidates, float overlap, bint of_smaller):
     """The candidates, best first, that no better one that is kept overlaps by `overlap` (a half
     or more) of the larger one's area, or of the smaller one's."""
-    by_x = candidates[np.argsort(candidates[:, 1], kind="stable")]
-    order = np.argsort(-by_x[:, 0], kind="stable")
+    by_x = candidates.take(candidates[:, 1].argsort(kind="stable"), axis=0)
+    order = (-by_x[:, 0]).argsort(kind="stable")
     cdef const Candidate* faces = as_candidates(by_x)
     cdef const Candidate* face
     cdef Py_ssize_t[::1] ranking = order
@@ -57,15 +57,14 @@ def non_max_suppression(candidates, float overlap, bint of_smaller):
                         fate[j] = -1
                 fate[ranking[rank]], ranking[kept] = 1, ranking[rank]
                 kept += 1
-    return by_x[order[:kept]]
+    return by_x.take(order[:kept], axis=0)
 
 
-def support(const float[:, ::1] candidates, swept):
+def support(const float[:, ::1] candidates, const float[:, ::1] by_x):
     """For each candidate, the log of the summed odds of the swept windows that agree with it."""
-    by_x = swept[np.argsort(swept[:, 1], kind="stable")]
     cdef const Candidate* faces = as_candidates(candidates)
     cdef const Candidate* windows = as_candidates(by_x)
-    cdef Py_ssize_t count = len(by_x), i, j
+    cdef Py_ssize_t count = by_x.shape[0], i, j
     cdef float reach, odds
     result = np.empty(candidates.shape[0], np.float32)
     cdef float[::1] out = result

@@ -4,11 +4,12 @@
 
 from cython.parallel cimport prange
 from libc.math cimport hypotf
+from libc.string cimport memset
 
 import numpy as np
 
 cdef enum:
-    RUN = 64              # pixels of a window that are placed at once
+    RUN = 192             # pixels of a window that are placed at once
     MOST_SAMPLES = 5      # across one pixel of a window
 
 cdef struct Placement:    # in the picture's pixels
@@ -21,30 +22,37 @@ cdef void sample_window(
     bint adds, float* out,
 ) noexcept nogil:
     """Write gain × a bilinear sample for each pixel, or add that to what is there."""
-    cdef float middle = (side - 1) / 2.0, half = 0.5, u, v, x, y, upper, lower
+    cdef float middle = (side - 1) / 2.0, half = 0.5, per_row = 1.0 / side
+    cdef float u, v, x, y, upper, lower
     cdef int beside = width > 1, below = width if height > 1 else 0
-    cdef int last_row = max(height - 2, 0), j, count, row, column
+    cdef int last_row = max(height - 2, 0), j, count, row, column, top, left, wraps
     cdef int[RUN] offsets
     cdef float[RUN] across, down
+    cdef pixel[4][RUN] corners
     cdef const pixel* near
-    cdef Py_ssize_t i, run, first
-    for i in range(side):
-        v = i - middle
-        for run in range(blocks(side, RUN)):
-            first = run * RUN
-            count = min(side - first, <Py_ssize_t>RUN)
-            for j in range(blocks(count, 8) * 8):    # apart from the reads, so it vectorises
-                u = <int>first + j - middle
-                x = clamp(at.x - half + at.right_x * u + at.down_x * v, 0, width - 1)
-                y = clamp(at.y - half + at.right_y * u + at.down_y * v, 0, height - 1)
-                column, row = min(<int>x, width - 1 - beside), min(<int>y, last_row)
-                offsets[j], across[j], down[j] = row * width + column, x - column, y - row
-            for j in range(count):
-                near = pixels + offsets[j]
-                upper = near[0] + across[j] * (near[beside] - near[0])
-                lower = near[below] + across[j] * (near[below + beside] - near[below])
-                out[j] = gain * (upper + down[j] * (lower - upper)) + (out[j] if adds else 0)
-            out += count
+    cdef Py_ssize_t run
+    for run in range(blocks(side * side, RUN)):
+        top, left = run * RUN // side, run * RUN % side
+        count = min(side * side - run * RUN, <Py_ssize_t>RUN)
+        # The scattered reads have a loop to themselves, so that the other two vectorise.
+        for j in range(count):
+            wraps = <int>((left + j + half) * per_row)
+            u, v = left + j - wraps * <int>side - middle, top + wraps - middle
+            x = clamp(at.x - half + at.right_x * u + at.down_x * v, 0, width - 1)
+            y = clamp(at.y - half + at.right_y * u + at.down_y * v, 0, height - 1)
+            column, row = min(<int>x, width - 1 - beside), min(<int>y, last_row)
+            offsets[j], across[j], down[j] = row * width + column, x - column, y - row
+        for j in range(count):
+            near = pixels + offsets[j]
+            corners[0][j], corners[1][j] = near[0], near[beside]
+            corners[2][j], corners[3][j] = near[below], near[below + beside]
+        if not adds:
+            memset(out, 0, count * sizeof(float))
+        for j in range(count):
+            upper = corners[0][j] + across[j] * (corners[1][j] - corners[0][j])
+            lower = corners[2][j] + across[j] * (corners[3][j] - corners[2][j])
+            out[j] += gain * (upper + down[j] * (lower - upper))
+        out += count
 
 
 cdef void average_window(

@@ -1,4 +1,4 @@
-"""The learned detector: a cascade of face spaces, each followed by a learned verdict."""
+"""The learned detector: a face space of patches sweeps the photo, and networks sift the rest."""
 
 from __future__ import annotations
 
@@ -6,71 +6,23 @@ import functools
 import math
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._ext import dispatch
-from .._utils.threads import thread_count
+from .._utils.threads import threads_for
 from .._utils.types import Array, Picture, Size
 from ..io import model_format, models
-from ..io.images import Decoded, load_reduced
+from ..io.images import Decoded
 from .landmarks import Aligner
-from .network import Layer, Network
-from .pyramid import Pyramid, scaled_size, smallest_face
+from .network import Network
+from .pyramid import PhotoLevels, build_levels, levels_of
 from .result import Detection
+from .stages import Stage, distinct, verdicts
 
-if TYPE_CHECKING:
-    from .._ext._kernels import Levels
-
-LEVEL_STEP = math.sqrt(2)
-SWEPT_FACE = 13.5  # the side that the smallest face has on the first level swept
-_DETAIL = 2  # the later stages see a face this many times larger than the first
-_MAX_GAIN = 16
-_FLIP_ZOOM = np.array([1, 1, 1, 1.1, 1], np.float32)
-_SUPPORT_WEIGHT = 0.7
-
-
-class Stage(NamedTuple):
-    """One face space with its verdict. A window goes on if its logit reaches `cut`."""
-
-    network: Network
-    cut: float
-
-
-class PhotoLevels(NamedTuple):
-    levels: Levels
-    first_swept: int
-    grey: Array  # as decoded
-    size: Size
-    min_size: float
-
-
-def build_levels(photo: Picture | Decoded, min_size: float | None = None) -> PhotoLevels:
-    """Decode a photo, no finer than the search needs, and build its pyramid."""
-    grey, size = load_reduced(
-        photo, lambda size: _DETAIL * SWEPT_FACE / smallest_face(size, min_size)
-    )
-    return _levels_of(grey, size, smallest_face(size, min_size))
-
-
-def _levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
-    scale = SWEPT_FACE / min_size
-    decoded = grey.shape[1] / size[0]
-    finer = [s for s in (min(_DETAIL * scale, decoded), LEVEL_STEP * scale) if s > 1.1 * scale]
-    scales = [*finer[:1], *(s for s in finer[1:] if s < finer[0] / 1.1)]
-    first_swept = len(scales)
-    while min(size) * scale >= 0.75 * SWEPT_FACE or len(scales) == first_swept:
-        scales.append(scale)
-        scale /= LEVEL_STEP
-    pyramid = Pyramid(grey)
-    sizes = [grey.shape[::-1] if s == decoded else scaled_size(size, s) for s in scales]
-    pictures = [pyramid.keep(level_size) for level_size in sizes]
-    # A dim photo is brightened, so that its faces are not taken for noise.
-    sample = pictures[min(first_swept + 2, len(pictures) - 1)]
-    gain = 255 / max(float(sample.max() - sample.min()), 255 / _MAX_GAIN)
-    levels = dispatch.kernels.Levels(pictures, size, gain)
-    return PhotoLevels(levels, first_swept, grey, size, min_size)
+DEFAULT_SCORE = 0.5
+_SWEEP_COST = 15_000  # for each area of the smallest face, as `threads_for` counts
 
 
 class Detector(models.StoredModel):
@@ -109,7 +61,7 @@ class Detector(models.StoredModel):
         Examples
         --------
         >>> len(ef.Detector.bundled().stages)
-        3
+        4
         """
         return Detector.load(os.path.join(models.BUNDLED, "detector.npz"))
 
@@ -159,10 +111,10 @@ class Detector(models.StoredModel):
         self, levels: PhotoLevels, min_score: float | None = None, any_turn: bool = False
     ) -> list[Detection]:
         """`find` without landmarks, for a pyramid that is already built."""
-        min_score = 0.5 if min_score is None else min_score
-        faces = self._verdicts(levels)
+        min_score = DEFAULT_SCORE if min_score is None else min_score
+        faces = self._verdicts(levels, min_score)
         if any_turn:
-            turned = [self._turned_verdicts(levels, quarters) for quarters in (1, 2, 3)]
+            turned = [self._turned_verdicts(levels, quarters, min_score) for quarters in (1, 2, 3)]
             faces = dispatch.kernels.non_max_suppression(np.vstack([faces, *turned]), 0.5, True)
         scores = self._scores(faces)
         # Sizes are estimates, so a face of just `min_size` must be given some room.
@@ -179,37 +131,43 @@ class Detector(models.StoredModel):
         slope, offset = self.calibration
         return np.asarray(0.5 + 0.5 * np.tanh((slope * faces[:, 0].astype(float) + offset) / 2))
 
+    def _evidence_for(self, score: float) -> float:
+        slope, offset = self.calibration
+        return (math.log(score / (1 - score)) - offset) / slope
+
     def _sweep(self, photo: PhotoLevels, slack: float = 0) -> Array:
-        """What passes the first stage, as rows of (logit, x, y, side, tilt in radians)."""
-        network, cut = self.stages[0]
-        return photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, thread_count())
+        """The candidates that pass the first stage, from left to right."""
+        network, cut, *_ = self.stages[0]
+        threads = threads_for(_SWEEP_COST * math.prod(photo.size) / photo.min_size**2)
+        swept = photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, threads)
+        return np.asarray(swept[swept[:, 1].argsort(kind="stable")])
 
-    def _sift(self, photo: PhotoLevels, faces: Array) -> Array:
-        """Those of the swept windows that pass every later stage, as the stages moved them."""
-        for network, cut in self.stages[1:]:
-            faces = dispatch.kernels.non_max_suppression(faces, 0.65, False)
-            faces = photo.levels.judge(network.compiled, faces, False, thread_count())
-            faces = faces[faces[:, 0] >= cut]
-        return faces
+    def _verdicts(self, photo: PhotoLevels, min_score: float = 0) -> Array:
+        """One candidate a face, best first. Those under `min_score` may be left out.
 
-    def _verdicts(self, photo: PhotoLevels) -> Array:
-        """One row a face, best first, with the final logit.
-
-        That is the last stage's, averaged with a flip test-time augmentation of a wider window,
-        and raised by how strongly the sweep agreed.
+        Most of the work is on candidates with little hope. A strict search drops them early, and
+        alone gives the default score or more, so asking for weak faces changes no other.
         """
-        swept = self._sweep(photo)
-        faces = dispatch.kernels.non_max_suppression(self._sift(photo, swept), 0.5, False)
-        last, wider = self.stages[-1].network.compiled, faces * _FLIP_ZOOM
-        faces = (faces + photo.levels.judge(last, wider, True, thread_count())) / 2
-        faces[:, 0] += _SUPPORT_WEIGHT * dispatch.kernels.support(faces, swept)
-        return dispatch.kernels.non_max_suppression(faces, 0.5, True)
+        search = functools.partial(verdicts, self.stages, photo.levels, self._sweep(photo))
+        if not self._has_bars:
+            return search()
+        sure = search(strict=True)
+        sure = np.asarray(sure[self._scores(sure) >= DEFAULT_SCORE])
+        if min_score >= DEFAULT_SCORE:
+            return sure
+        weak = search()
+        weak[:, 0] = np.minimum(weak[:, 0], self._evidence_for(DEFAULT_SCORE - 0.01))
+        return distinct(np.vstack([sure, weak]))
 
-    def _turned_verdicts(self, photo: PhotoLevels, quarters: int) -> Array:
+    @property
+    def _has_bars(self) -> bool:
+        return all(math.isfinite(stage.bar) for stage in self.stages)
+
+    def _turned_verdicts(self, photo: PhotoLevels, quarters: int, min_score: float) -> Array:
         """`_verdicts` on the faces that are so many quarter turns clockwise from upright."""
         size = photo.size[::-1] if quarters % 2 else photo.size
         grey = np.ascontiguousarray(np.rot90(photo.grey, quarters))
-        faces = self._verdicts(_levels_of(grey, size, photo.min_size))
+        faces = self._verdicts(levels_of(grey, size, photo.min_size), min_score)
         centres = (faces[:, 1] + 1j * faces[:, 2] - complex(*size) / 2) * 1j**quarters
         centres += complex(*photo.size) / 2
         faces[:, 1], faces[:, 2] = centres.real, centres.imag
@@ -221,28 +179,31 @@ class Detector(models.StoredModel):
             "cuts": np.array([stage.cut for stage in self.stages], float),
             "calibration": np.array(self.calibration, float),
         }
-        for s, stage in enumerate(self.stages):
-            arrays[f"strides{s}"] = np.array([layer.stride for layer in stage.network.layers])
-            for i, layer in enumerate(stage.network.layers):
-                arrays[f"weights{s}.{i}"], arrays[f"bias{s}.{i}"] = layer.weights, layer.bias
+        if self._has_bars:
+            arrays["bars"] = np.array([stage.bar for stage in self.stages], float)
+        for s, (network, _, span, _) in enumerate(self.stages):
+            arrays |= model_format.nested(
+                f"stage{s}", "stage", {**network.arrays(), "span": float(span)}
+            )
         return arrays
 
     @classmethod
     def _from_archive(cls, archive: model_format.Archive) -> Self:
         stages = []
         for s, cut in enumerate(archive.floats("cuts", None).tolist()):
-            layers = [
-                Layer(
-                    archive.floats(f"weights{s}.{i}", None, None, None, None),
-                    archive.floats(f"bias{s}.{i}", None),
-                    stride,
-                )
-                for i, stride in enumerate(archive.integers(f"strides{s}", None).tolist())
-            ]
-            stages.append(Stage(Network(layers), cut))
-        if not stages:
-            raise ValueError("it has no stages")
+            if f"stage{s}/kind" in archive:
+                part = archive.part(f"stage{s}")
+                stages.append(Stage(Network.from_archive(part), cut, float(part.positive("span"))))
+            else:
+                stages.append(Stage(Network.from_first_release(archive, s), cut))
+        if not stages or not stages[0].network.slides:
+            raise ValueError("it has no stage that slides")
         slope, offset = archive.floats("calibration", 2, dtype=float).tolist()
+        if "bars" in archive:
+            if slope <= 0:
+                raise ValueError("its scores do not rise with its evidence")
+            bars = archive.floats("bars", len(stages), dtype=float).tolist()
+            stages = [stage._replace(bar=bar) for stage, bar in zip(stages, bars, strict=True)]
         return cls(stages, (slope, offset))
 
 

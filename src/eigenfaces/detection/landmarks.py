@@ -78,14 +78,15 @@ class Aligner(StoredModel):
             if mirrored:
                 points = -points[:, MIRRORED_ORDER].conj()
             landmarks = squares.factors * points + squares.centres
-            squares = Squares.fitting(self.template, landmarks)
+            if number + 1 < passes:
+                squares = Squares.fitting(self.template, landmarks)
         return np.asarray(landmarks)
 
     def marked(self, grey: Array, size: Size, faces: Sequence[Detection]) -> list[Detection]:
         """The detections with their landmarks."""
         if not faces:
             return []
-        points = self.landmarks(grey, size, Squares.of(faces)).tolist()
+        points = self.landmarks(grey, size, Squares.of(faces), passes=1).tolist()
         return [
             face._replace(landmarks=tuple((z.real, z.imag) for z in row))
             for face, row in zip(faces, points, strict=True)

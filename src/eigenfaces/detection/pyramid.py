@@ -1,10 +1,26 @@
 """One photo at many scales."""
 
-from .._utils.types import Array, Size
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._ext import dispatch
+from .._utils.types import Array, Picture, Size
 from ..errors import InputError
-from ..io.images import MAX_PIXELS, MAX_SIDE, resize
+from ..io.images import MAX_PIXELS, MAX_SIDE, Decoded, load_reduced, resize, resize_into
+
+if TYPE_CHECKING:
+    from .._ext._kernels import Levels
 
 SMALLEST_DEFAULT_FACE = 24
+LEVEL_STEP = math.sqrt(2)
+SWEPT_FACE = 13.5  # the side that the smallest face has on the first level swept
+_DETAIL = 2  # the later stages see a face this many times larger than the first
+_MAX_GAIN = 16
 
 
 def smallest_face(size: Size, min_size: float | None) -> float:
@@ -34,13 +50,56 @@ class Pyramid:
 
     def resized(self, size: Size) -> Array:
         """The photo at (width, height), as float32."""
+        return resize(self._source(size), size)
+
+    def keep(self, sizes: Sequence[Size]) -> list[Array]:
+        """Like `resized`, for falling sizes, and smaller ones may then start from the results."""
+        # In one block, which the allocator keeps for the next photo; several would go back to the
+        # system, and fresh pages cost more than filling them does.
+        memory, start = np.empty(sum(map(math.prod, sizes)), np.float32), 0
+        for width, height in sizes:
+            out = memory[start : start + width * height].reshape(height, width)
+            self._kept.append(resize_into(self._source((width, height)), out))
+            start += out.size
+        return self._kept[-len(sizes) :]
+
+    def _source(self, size: Size) -> Array:
         source = self._kept[0]
         for copy in self._kept:
             if copy.shape[1] >= 2 * size[0] - 1 and copy.size < source.size:
                 source = copy
-        return resize(source, size)
+        return source
 
-    def keep(self, size: Size) -> Array:
-        """Like `resized`, and smaller sizes may then start from the result."""
-        self._kept.append(self.resized(size))
-        return self._kept[-1]
+
+class PhotoLevels(NamedTuple):
+    levels: Levels
+    first_swept: int
+    grey: Array  # as decoded
+    size: Size
+    min_size: float
+
+
+def build_levels(photo: Picture | Decoded, min_size: float | None = None) -> PhotoLevels:
+    """Decode a photo, no finer than the search needs, and build its pyramid."""
+    grey, size = load_reduced(
+        photo, lambda size: _DETAIL * SWEPT_FACE / smallest_face(size, min_size)
+    )
+    return levels_of(grey, size, smallest_face(size, min_size))
+
+
+def levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
+    scale = SWEPT_FACE / min_size
+    decoded = grey.shape[1] / size[0]
+    finer = [s for s in (min(_DETAIL * scale, decoded), LEVEL_STEP * scale) if s > 1.1 * scale]
+    scales = [*finer[:1], *(s for s in finer[1:] if s < finer[0] / 1.1)]
+    first_swept = len(scales)
+    while min(size) * scale >= 0.75 * SWEPT_FACE or len(scales) == first_swept:
+        scales.append(scale)
+        scale /= LEVEL_STEP
+    sizes = [grey.shape[::-1] if s == decoded else scaled_size(size, s) for s in scales]
+    pictures = Pyramid(grey).keep(sizes)
+    # A dim photo is brightened, so that its faces are not taken for noise.
+    sample = pictures[min(first_swept + 2, len(pictures) - 1)]
+    gain = 255 / max(float(sample.max() - sample.min()), 255 / _MAX_GAIN)
+    levels = dispatch.kernels.Levels(pictures, size, gain)
+    return PhotoLevels(levels, first_swept, grey, size, min_size)

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from .._utils.types import Array, Picture, Size
-from ..detection.cascade import Detector, build_levels
-from ..detection.pyramid import scaled_size
+from ..detection.cascade import Detector
+from ..detection.pyramid import build_levels, scaled_size
 from ..io.images import load_grey, resize, to_bytes
 from ..search.find import Search
 from ..search.textbook import TextbookDetector

@@ -165,7 +165,7 @@ class TextbookDetector:
         pyramid, size = Pyramid(grey), (grey.shape[1], grey.shape[0])
         scale, smallest = 1 / 4, min((level.scale for level in levels), default=1)
         while scale >= 2 * smallest:
-            pyramid.keep(scaled_size(size, scale))
+            pyramid.keep([scaled_size(size, scale)])
             scale /= 4
         for level in levels:
             yield self.errors(pyramid.resized(level.size))

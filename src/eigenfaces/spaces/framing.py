@@ -8,8 +8,8 @@ import numpy as np
 
 from .._ext import dispatch
 from .._utils.types import Array, Picture, Size
-from ..detection.cascade import Detector, build_levels
-from ..detection.pyramid import scaled_size
+from ..detection.cascade import Detector
+from ..detection.pyramid import build_levels, scaled_size
 from ..detection.result import Detection
 from ..errors import NoFaceError
 from ..io import model_format

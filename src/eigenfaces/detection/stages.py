@@ -1,0 +1,78 @@
+"""The stages of a detector, and how candidates pass through them.
+
+A candidate is a row of (logit, x, y, side, tilt in radians). Its evidence is its logit, raised by
+how strongly the sweep's windows around it agreed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._ext import dispatch
+from .._utils.threads import thread_count
+from .._utils.types import Array
+from .network import Network
+
+if TYPE_CHECKING:
+    from .._ext._kernels import Levels
+
+_FLIP_ZOOM = 1.1
+_SUPPORT_WEIGHT = 0.7
+
+
+class Stage(NamedTuple):
+    """A network, and what it takes to pass it."""
+
+    network: Network
+    cut: float  # on the logit
+    span: float = 1  # the share of a candidate's square that the network sees
+    bar: float = -math.inf  # on the evidence, for a candidate to stay in the strict search
+
+    def judged(self, levels: Levels, faces: Array, flipped: bool = False) -> Array:
+        """The candidates with this stage's logits and corrections."""
+        span = self.span * _FLIP_ZOOM if flipped else self.span
+        return levels.judge(self.network.compiled, faces, span, flipped, thread_count())
+
+
+def evidence(faces: Array, swept: Array) -> Array:
+    return np.asarray(faces[:, 0] + _SUPPORT_WEIGHT * dispatch.kernels.support(faces, swept))
+
+
+def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
+    """Those of the swept windows that pass every stage, as the stages moved them."""
+    faces, overlap = swept, 0.57 if strict else 0.65
+    for number, stage in enumerate(stages):
+        if number:
+            faces = stage.judged(
+                levels, dispatch.kernels.non_max_suppression(faces, overlap, False)
+            )
+        passes = faces[:, 0] >= stage.cut
+        faces = faces[passes & (evidence(faces, swept) >= stage.bar) if strict else passes]
+        if not len(faces):
+            break
+    return faces
+
+
+def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
+    """One row a face, best first, with its evidence in place of its logit.
+
+    The last stage's verdict is averaged with a flip test-time augmentation of a wider window.
+    Even a sure face needs that, to keep its square steady.
+    """
+    faces = dispatch.kernels.non_max_suppression(sift(stages, levels, swept, strict), 0.5, False)
+    faces = (faces + stages[-1].judged(levels, faces, flipped=True)) / 2
+    faces[:, 0] = evidence(faces, swept)
+    return distinct(faces)
+
+
+def distinct(faces: Array) -> Array:
+    """Best first, without those that repeat a better one, or nearly hold it or lie in it.
+
+    In a crowd, one face may well cover half of another's square.
+    """
+    suppress = dispatch.kernels.non_max_suppression
+    return faces if len(faces) < 2 else suppress(suppress(faces, 0.5, False), 0.8, True)

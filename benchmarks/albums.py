@@ -121,10 +121,10 @@ def _commands(folder: Path, a: Path, b: Path, albums: list[str]) -> None:
     for album in albums:
         line, naming = f"eigenfaces group {album}", ["findface", album, "--users", "users.npz"]
         command(line, line.split(), "`findface --users`", naming)
-    line = f"eigenfaces group {albums[0]} --users users.npz"
-    command(
-        line, line.split(), "`findface --users`", ["findface", albums[0], "--users", "users.npz"]
-    )
+    for options in ("--users users.npz", "--sort sorted", "--report page.html"):
+        line = f"eigenfaces group {albums[0]} {options}"
+        naming = ["findface", albums[0], "--users", "users.npz"]
+        command(line, line.split(), "`findface --users`", naming)
 
 
 def _naming(folder: Path, enrolled: int = 50_000) -> None:

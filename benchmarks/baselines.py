@@ -6,7 +6,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 import eigenfaces as ef
 from eigenfaces.io.images import load_grey
@@ -16,7 +19,7 @@ from . import inputs
 from .constants import FIRST_SEED, derived
 from .detection import each
 from .harness import compare, heading, row, speed_heading
-from .recognition import enrolled
+from .recognition import distinct, enrolled
 from .trials import People, Trial, by_person, thirds
 
 ENROLLED = {"the first": slice(1), "the first five": slice(5), "every sixth": slice(0, None, 6)}
@@ -53,18 +56,22 @@ def speed() -> None:
     speed_heading()
     for count in (200, 2000):
         faces, owners = inputs.faces(count, (80, 80)), np.arange(count) // 5
-        fisher = cv2.face.FisherFaceRecognizer_create()
+        probes, rows = faces[:20, :, ::-1].copy(), faces.reshape(count, -1).astype(np.float32)
+        lda = make_pipeline(PCA(count // 5), LinearDiscriminantAnalysis())
+        trainers = {"scikit-learn `PCA`, then LDA": partial(lda.fit, rows, owners)}
+        namers = {"scikit-learn `predict`": each(lda.predict, probes.reshape(len(probes), 1, -1))}
+        if count <= 200:  # on the larger set, OpenCV trains for minutes
+            fisher = cv2.face.FisherFaceRecognizer_create()
+            trainers["Fisher `train`"] = partial(fisher.train, list(faces), owners)
+            namers["Fisher `predict`"] = each(fisher.predict, probes)
         train = partial(ef.FaceSpace.train, faces, names=owners, method="fisher")
-        peer = {"Fisher `train`": partial(fisher.train, list(faces), owners)}
-        compare(f"train Fisherfaces on {count:,} of 80×80", train, peer)
-        users, probes = ef.Userbase(train()), faces[:20, :, ::-1].copy()
+        compare(f"train Fisherfaces on {count:,} of 80×80", train, trainers)
+        users = ef.Userbase(train())
         users.enroll_batch(faces, owners)
-        peer = {"Fisher `predict`": each(fisher.predict, probes)}
         job = f"`recognize`, Fisherfaces, among {count:,}"
-        compare(job, each(users.recognize, probes), peer, len(probes))
+        compare(job, each(users.recognize, probes), namers, len(probes))
 
-    faces = inputs.faces(100_000, (25, 25))
-    faces ^= np.random.default_rng(0).integers(0, 4, faces.shape, np.uint8)  # no two the same
+    faces = distinct(inputs.faces(100_000, (25, 25)))
     probes = faces[:200, :, ::-1].copy()
     for distance, metric in (("cosine", "cosine"), ("mahalanobis", "euclidean")):
         space = ef.FaceSpace.train(faces[:2000], 50, distance=distance)

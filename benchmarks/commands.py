@@ -28,11 +28,13 @@ faces = [cv2.imread(path, 0) for path in sorted(glob.glob(pattern))]
 recognizer = getattr(cv2.face, kind + 'FaceRecognizer_create')(*[20] * (kind == 'Eigen'))
 if kind == 'Eigen':
     faces = [cv2.resize(face, (25, 25), interpolation=cv2.INTER_AREA) for face in faces]
+if kind == 'Fisher':
+    faces = [cv2.resize(face, (80, 80), interpolation=cv2.INTER_AREA) for face in faces]
 if verb == 'predict':
     recognizer.read(model)
     print([recognizer.predict(face) for face in faces])
 else:
-    recognizer.train(faces, numpy.arange(len(faces)))
+    recognizer.train(faces, numpy.arange(len(faces)) // (5 if kind == 'Fisher' else 1))
     recognizer.write(model)
 """
 
@@ -62,15 +64,23 @@ def run(folder: Path) -> None:
     for photo in ("small.jpg", "large.jpg"):
         command(f"findface {photo}", yunet(photo))
         command(f"findface {photo} --mark out.jpg", yunet(photo, "out.jpg"))
+        command(f"findface {photo} --blur out.jpg", yunet(photo, "out.jpg"))
+        command(f"findface {photo} --any-turn", yunet(photo))
     command("findface small.jpg --heatmap out.jpg", yunet("small.jpg", "out.jpg"))
     command("findface photos200", yunet("photos200/*"))
     command("findface photos2000", {"one core": timed("findface", "photos2000", one_core=True)})
+    for photos in ("photos20", "photos200"):
+        command(f"findface {photos} --like 0.png --list", yunet(f"{photos}/*"))
 
     for count in (40, 400):
         faces, pattern = f"faces{count}", f"faces{count}/*"
         command(
             f"eigenfaces train {faces} -k 20 -o space.npz",
             opencv("Eigen", "train", pattern, "e.yml"),
+        )
+        command(
+            f"eigenfaces train {faces}.txt --method fisher -o fisher.npz",
+            opencv("Fisher", "train", pattern, "f.yml"),
         )
         command(
             f"eigenfaces isface {faces} --space space.npz",
@@ -99,6 +109,7 @@ def run(folder: Path) -> None:
         "show space.npz -o out.png",
         "project faces40/0.png --space space.npz -o out.png",
         "morph faces40/0.png faces40/1.png --space space.npz -o out.png",
+        "list --users 400.npz",
         "rename 0 0 --users 400.npz",
     ):
         command(f"eigenfaces {line}", imports)
@@ -115,7 +126,7 @@ def _make_files(folder: Path) -> None:
     inputs.photos((4000, 3000), 1, "RGB")[0].save(folder / "large.jpg")
     for i, photo in enumerate(inputs.photos((640, 480), 20, "RGB")):
         photo.save(folder / f"{i}.jpg")
-    for count in (200, 2000):
+    for count in (20, 200, 2000):
         (folder / f"photos{count}").mkdir()
         for i in range(count):
             (folder / f"photos{count}/{i}.jpg").hardlink_to(folder / f"{i % 20}.jpg")
@@ -123,3 +134,6 @@ def _make_files(folder: Path) -> None:
         (folder / f"faces{count}").mkdir()
         for i, face in enumerate(inputs.faces(count, (100, 100))):
             Image.fromarray(face).save(folder / f"faces{count}/{i}.png")
+        listing = "".join(f"faces{count}/{i}.png;{i // 5}\n" for i in range(count))
+        (folder / f"faces{count}.txt").write_text(listing)
+    (folder / "0.png").hardlink_to(folder / "faces40/0.png")

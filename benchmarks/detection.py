@@ -20,6 +20,21 @@ def each(find: Callable, photos: Sequence) -> Callable[[], object]:
     return lambda: [find(photo) for photo in photos]
 
 
+def _each_turn(photo: np.ndarray) -> list:
+    turns = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
+    return [peers.yunet(photo), *(peers.yunet(cv2.rotate(photo, turn)) for turn in turns)]
+
+
+def _blurred(photo: np.ndarray) -> np.ndarray:
+    copy = photo.copy()
+    for face in peers.yunet(photo):
+        left, top, right, bottom = (max(round(edge), 0) for edge in face.box)
+        place = copy[top:bottom, left:right]
+        coarse = cv2.resize(place, (3, 3), interpolation=cv2.INTER_AREA)
+        place[:] = cv2.resize(coarse, place.shape[1::-1])
+    return copy
+
+
 def run(folder: Path) -> None:
     Image.MAX_IMAGE_PIXELS = None
     speed_heading()
@@ -32,9 +47,17 @@ def run(folder: Path) -> None:
             f"{job}, colour", each(ef.find_faces, colour), {"YuNet": each(peers.yunet, bgr)}, PHOTOS
         )
         if size[0] <= 1024:
-            compare(
-                f"{job}, grey", each(ef.find_faces, grey), {"Haar": each(peers.haar, grey)}, PHOTOS
-            )
+            yunet = each(lambda photo: peers.yunet(cv2.cvtColor(photo, cv2.COLOR_GRAY2BGR)), grey)
+            compare(f"{job}, grey", each(ef.find_faces, grey), {"YuNet": yunet}, PHOTOS)
+
+    for size in [(640, 480), (2048, 1536)]:
+        photos = [np.asarray(photo) for photo in inputs.photos(size, 3, "RGB")]
+        for job, ours, name, peer in [
+            ("`any_turn`", partial(ef.find_faces, any_turn=True), "YuNet four times", _each_turn),
+            ("`blur`", ef.blur, "YuNet, then OpenCV", _blurred),
+        ]:
+            peer = {name: each(peer, photos)}
+            compare(f"{job} {size[0]}×{size[1]}", each(ours, photos), peer, len(photos))
 
     for size in [(4000, 3000), (12000, 9000)]:
         path = folder / "large.jpg"

@@ -59,7 +59,7 @@ def race(*sides: Work, rounds: int = 3) -> list[float]:
         for work, own in zip(sides, times, strict=True):
             if own and own[0] > 3:
                 continue
-            time.sleep(0.15)  # lets the other side's idle threads stop spinning
+            time.sleep(0.1)  # lets the other side's idle threads stop spinning
             spent, runs = 0.0, []
             while spent < 0.2:
                 start = time.perf_counter()
@@ -86,10 +86,10 @@ def process(arguments: Sequence[object], folder: Path, one_core: bool = False) -
     program = shutil.which(str(arguments[0]), path=Path(sys.executable).parent)
     line = [sys.executable, "-IS", "-c", _LAUNCHER, program, *map(str, arguments[1:])]
     pin = (lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])) if one_core else None
-    output = subprocess.check_output(line, cwd=folder, preexec_fn=pin, text=True)
-    seconds, peak, status = output.split()
+    done = subprocess.run(line, cwd=folder, preexec_fn=pin, text=True, capture_output=True)
+    seconds, peak, status = done.stdout.split()
     if status not in ("0", "1"):
-        raise RuntimeError(f"{arguments} failed")
+        raise RuntimeError(f"{arguments} failed: {done.stderr}")
     return float(seconds), int(peak)
 
 
@@ -98,7 +98,7 @@ def compare_processes(
 ) -> None:
     """A row for a command. Each peer returns its own time."""
     runs, theirs = [], {name: [] for name in peers}
-    while len(runs) < 15 and sum(map(sum, theirs.values())) + sum(t for t, _ in runs) < 4:
+    while len(runs) < 15 and sum(map(sum, theirs.values())) + sum(t for t, _ in runs) < 2.5:
         runs.append(process(ours, folder))
         for name, peer in peers.items():
             theirs[name].append(peer())

@@ -1,12 +1,12 @@
 """Products, factorisations and symmetric eigenproblems.
 
-Products use SciPy's BLAS too, since NumPy's has its own threads, which would fight SciPy's. But
-importing SciPy takes longer than a small job does, so those use the same routines in NumPy.
+Importing SciPy takes longer than a small job does, so it is left to what NumPy is slow at.
 """
 
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 from .._utils.threads import core_count
 from .._utils.types import Array
 
-_TINY_PRODUCT = 4e6  # multiply-adds
+_TINY_PRODUCT = 1e6  # multiply-adds
 _TINY_MATRIX = 80  # rows
 _WORTH_THREADS = 1e10  # multiply-adds, times the cores
 _limiting = threading.Lock()  # the limit is the whole process's
@@ -29,53 +29,39 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit the lock held
 
 
 @functools.cache
-def _blas() -> Any:
+def _blas(with_scipys: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
 @contextlib.contextmanager
-def _linalg(operations: float) -> Iterator[Any]:
-    """`scipy.linalg`, in one thread unless the job is long.
-
-    BLAS's threads go on spinning after a job, on the cores that our kernels need next.
-    """
-    from scipy import linalg
-
-    if operations * core_count() > _WORTH_THREADS:
-        yield linalg
+def _sparing_threads(operations: float) -> Iterator[None]:
+    """One thread for BLAS, unless the job is long: idle, they spin on cores that we need next."""
+    if operations <= _TINY_PRODUCT or operations * core_count() > _WORTH_THREADS:
+        yield
     else:
-        with _limiting, _blas().limit(limits=1):
-            yield linalg
+        with _limiting, _blas("scipy.linalg" in sys.modules).limit(limits=1):
+            yield
 
 
 def product(a: Array, b: Array) -> Array:
     """a @ b, in the type of `b`."""
-    if (operations := a.size * b.shape[1]) <= _TINY_PRODUCT:
+    with _sparing_threads(a.size * b.shape[1]):
         return np.asarray(np.asarray(a, b.dtype) @ b)
-    # BLAS wants columns; the transposes of row-major arrays are that, without a copy.
-    first, turn_first = (b.T, False) if b.flags.c_contiguous else (b, True)
-    second, turn_second = (a.T, False) if a.flags.c_contiguous else (a, True)
-    with _linalg(operations) as linalg:
-        gemm = linalg.get_blas_funcs("gemm", (b,))
-        return np.asarray(gemm(1, first, second, trans_a=turn_first, trans_b=turn_second).T)
 
 
 def inner_products(rows: Array, of_columns: bool = False) -> Array:
     """rows @ rows.T, or rows.T @ rows, at half the cost of a general product."""
-    if (operations := rows.size * rows.shape[of_columns]) <= _TINY_PRODUCT:
+    with _sparing_threads(rows.size * rows.shape[of_columns] / 2):
         return np.asarray(rows.T @ rows if of_columns else rows @ rows.T)
-    with _linalg(operations / 2) as linalg:
-        upper = linalg.get_blas_funcs("syrk", (rows,))(1, rows.T, trans=not of_columns)
-    full = upper + upper.T
-    np.fill_diagonal(full, upper.diagonal())
-    return np.asarray(full)
 
 
 def orthonormal(vectors: Array) -> Array:
     """Orthonormal rows that span what these do."""
-    with _linalg(2 * vectors.size * len(vectors)) as linalg:
+    from scipy import linalg
+
+    with _sparing_threads(2 * vectors.size * len(vectors)):
         return np.asarray(linalg.qr(vectors.T, mode="economic", check_finite=False)[0].T)
 
 
@@ -84,7 +70,9 @@ def whitened(axes: Array, covariance: Array) -> Array:
 
     By Cholesky, so that the first k are what the first k axes alone would give.
     """
-    with _linalg(axes.size * len(axes)) as linalg:
+    from scipy import linalg
+
+    with _sparing_threads(axes.size * len(axes)):
         lower = linalg.cholesky(covariance, lower=True)
         return np.asarray(linalg.solve_triangular(lower, axes.astype(float), lower=True))
 
@@ -98,8 +86,10 @@ def largest_eigenpairs(matrix: Array, count: int | None = None) -> tuple[Array, 
 
 
 def _eigh(matrix: Array, count: int | None) -> tuple[Array, Array]:
+    from scipy import linalg
+
     size = len(matrix)
-    with _linalg(size**3) as linalg:
+    with _sparing_threads(size**3):
         if count is not None and count < size / 5:
             with contextlib.suppress(np.linalg.LinAlgError):
                 last = (size - count, size - 1)

@@ -8,6 +8,7 @@ from skimage import data as samples
 
 import eigenfaces as ef
 from eigenfaces._ext import dispatch
+from eigenfaces.detection.weak import context
 
 
 def centre(face):
@@ -82,6 +83,18 @@ def test_asking_for_weak_faces_changes_no_other(astronaut, seed):
     faces, more = ef.find_faces(crowd), ef.find_faces(crowd, min_score=0)
     assert 5 <= len(faces) < 30 and len(faces) < len(more)
     assert [face for face in more if face.score >= 0.5] == faces == more[: len(faces)]
+
+
+def test_sure_faces_speak_for_candidates_of_their_size_and_height():
+    def row(y, side):
+        return [0, 50, y, side, 0]
+
+    candidates = np.array([row(100, 40), row(100, 160), row(900, 40)], np.float32)
+    assert context(candidates, np.empty((0, 5))) == pytest.approx(0)
+    for count in (1, 5, 500):
+        alike, larger, lower = context(candidates, np.array([row(100, 40)] * count))
+        # However large the crowd, a face in front of it must still be found.
+        assert alike > 1 and -2.5 < larger < 0 and -2.5 < lower < 0
 
 
 def test_a_saved_detector_finds_the_same(astronaut, tmp_path):

@@ -84,17 +84,18 @@ INLINE void store_shorts(int16_t *p, vec v) {
 }
 
 /* AVX2 multiplies twice as many bytes again, if their sums are kept to 16 bits. Each lane then
-   holds four bytes and two sums, which saturate. Other processors hold each byte in 16 bits. */
+   holds four bytes and two sums, whose totals must fit: a saturating addition would wait for the
+   multiplier's own ports. Other processors hold each byte in 16 bits. */
 #define MULTIPLIES_BYTES (LANES >= 8)
 
 INLINE pair_sums add_byte_products(pair_sums s, pairs inputs, pairs weights) {
 #if LANES == 16
     __m512i products = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
-    s = (pair_sums)_mm512_adds_epi16((__m512i)s, products);
+    s = (pair_sums)_mm512_add_epi16((__m512i)s, products);
     __asm__("" : "+v"(s));
 #elif LANES == 8
     __m256i products = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
-    s = (pair_sums)_mm256_adds_epi16((__m256i)s, products);
+    s = (pair_sums)_mm256_add_epi16((__m256i)s, products);
     __asm__("" : "+x"(s));
 #endif
     return s;

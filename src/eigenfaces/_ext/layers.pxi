@@ -75,9 +75,10 @@ cdef object pack_layer(Layer* layer, weights, scale, bias):
 
 cdef inline void multiply_rows(
     const Layer* layer, const int16_t** rows, Py_ssize_t pitch, Py_ssize_t channel,
-    const int vectors, const bint of_bytes, Py_ssize_t first, const int16_t* earlier, void* out,
+    const int height, const int vectors, const bint of_bytes, Py_ssize_t first,
+    const int16_t* earlier, void* out,
 ) noexcept nogil:
-    """ROWS places from `first` × `vectors` vectors of channels, summed in registers."""
+    """`height` places from `first` × `vectors` vectors of channels, summed in registers."""
     cdef pair_sums[ROWS][2] sums
     cdef pairs[2] weight
     cdef pairs inputs
@@ -86,14 +87,14 @@ cdef inline void multiply_rows(
     cdef const int16_t* weights = layer.weights + channel * layer.side * run * 2
     cdef vec[2] scale, bias
     cdef vec floor = splat(layer.floor), added
-    for r in range(ROWS):
+    for r in range(height):
         for j in range(vectors):
             sums[r][j] = no_sums()
     for y in range(layer.side):
         for i in range(y * pitch, y * pitch + 2 * run, 2):
             for j in range(vectors):
                 weight[j] = load_pairs(weights + j * 2 * LANES)
-            for r in range(ROWS):
+            for r in range(height):
                 inputs = splat_pair(rows[r] + i)
                 for j in range(vectors):
                     if of_bytes:
@@ -102,24 +103,24 @@ cdef inline void multiply_rows(
                         sums[r][j] = add_products(sums[r][j], inputs, weight[j])
             weights += vectors * 2 * LANES
     if of_bytes:
-        for r in range(ROWS):
+        for r in range(height):
             for j in range(vectors):
                 sums[r][j] = widened(sums[r][j])
     for j in range(vectors):
         scale[j] = load(layer.scale + channel + j * LANES)
         bias[j] = load(layer.bias + channel + j * LANES)
     if layer.gives_floats:
-        for r in range(ROWS):
+        for r in range(height):
             for j in range(vectors):
                 i = at + r * outputs + j * LANES
                 store(<float*>out + i, totals(sums[r][j]) * scale[j] + bias[j])
     elif layer.gives_bytes:
-        for r in range(ROWS):
+        for r in range(height):
             for j in range(vectors):
                 i = at + r * outputs + j * LANES
                 store_bytes(out, i, totals(sums[r][j]) * scale[j] + bias[j])
     elif layer.shortcut:
-        for r in range(ROWS):
+        for r in range(height):
             for j in range(vectors):
                 i = at + r * outputs + j * LANES
                 if layer.shortcut_scale:
@@ -128,7 +129,7 @@ cdef inline void multiply_rows(
                     added = load_shorts(earlier + i)
                 store_shorts(<int16_t*>out + i, totals(sums[r][j]) * scale[j] + bias[j] + added)
     else:
-        for r in range(ROWS):
+        for r in range(height):
             for j in range(vectors):
                 i = at + r * outputs + j * LANES
                 store_shorts(
@@ -140,14 +141,17 @@ cdef inline void multiply_places(
     const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch,
     const bint of_bytes, Py_ssize_t first, const int16_t* earlier, void* out,
 ) noexcept nogil:
-    cdef Py_ssize_t panel, group, channel, r
+    cdef Py_ssize_t panel, group, channel, at
+    cdef const int16_t** some
     for panel in range(layer.outputs // layer.panel):
         for group in range(blocks(count, ROWS)):
-            channel, r = panel * layer.panel, group * ROWS
+            channel, some, at = panel * layer.panel, rows + group * ROWS, first + group * ROWS
             if layer.panel == LANES:    # constants here let the compiler unroll
-                multiply_rows(layer, rows + r, pitch, channel, 1, of_bytes, first + r, earlier, out)
-            else:
-                multiply_rows(layer, rows + r, pitch, channel, 2, of_bytes, first + r, earlier, out)
+                multiply_rows(layer, some, pitch, channel, ROWS, 1, of_bytes, at, earlier, out)
+            elif count - group * ROWS > ROWS // 2:
+                multiply_rows(layer, some, pitch, channel, ROWS, 2, of_bytes, at, earlier, out)
+            else:    # the last layers of a lone window have few places
+                multiply_rows(layer, some, pitch, channel, ROWS // 2, 2, of_bytes, at, earlier, out)
 
 
 cdef inline Py_ssize_t places_along(const Layer* layer, Py_ssize_t length) noexcept nogil:

@@ -20,6 +20,7 @@ from .network import Network
 from .pyramid import PhotoLevels, build_levels, levels_of
 from .result import Detection
 from .stages import Stage, distinct, verdicts
+from .weak import SWEEP_SLACK, weak_verdicts
 
 DEFAULT_SCORE = 0.5
 _SWEEP_COST = 15_000  # for each area of the smallest face, as `threads_for` counts
@@ -148,14 +149,13 @@ class Detector(models.StoredModel):
         Most of the work is on candidates with little hope. A strict search drops them early, and
         alone gives the default score or more, so asking for weak faces changes no other.
         """
-        search = functools.partial(verdicts, self.stages, photo.levels, self._sweep(photo))
+        faces = verdicts(self.stages, photo.levels, self._sweep(photo), self._has_bars)
         if not self._has_bars:
-            return search()
-        sure = search(strict=True)
-        sure = np.asarray(sure[self._scores(sure) >= DEFAULT_SCORE])
+            return faces
+        sure = np.asarray(faces[self._scores(faces) >= DEFAULT_SCORE])
         if min_score >= DEFAULT_SCORE:
             return sure
-        weak = search()
+        weak = weak_verdicts(self.stages, photo.levels, self._sweep(photo, SWEEP_SLACK), sure)
         weak[:, 0] = np.minimum(weak[:, 0], self._evidence_for(DEFAULT_SCORE - 0.01))
         return distinct(np.vstack([sure, weak]))
 

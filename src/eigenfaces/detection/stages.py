@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .._ext._kernels import Levels
 
 _FLIP_ZOOM = 1.1
-_SUPPORT_WEIGHT = 0.7
+SUPPORT_WEIGHT = 0.7
 
 
 class Stage(NamedTuple):
@@ -32,14 +32,13 @@ class Stage(NamedTuple):
     span: float = 1  # the share of a candidate's square that the network sees
     bar: float = -math.inf  # on the evidence, for a candidate to stay in the strict search
 
-    def judged(self, levels: Levels, faces: Array, flipped: bool = False) -> Array:
+    def judged(self, levels: Levels, faces: Array, flipped: bool = False, zoom: float = 1) -> Array:
         """The candidates with this stage's logits and corrections."""
-        span = self.span * _FLIP_ZOOM if flipped else self.span
-        return levels.judge(self.network.compiled, faces, span, flipped, thread_count())
+        return levels.judge(self.network.compiled, faces, self.span * zoom, flipped, thread_count())
 
 
 def evidence(faces: Array, swept: Array) -> Array:
-    return np.asarray(faces[:, 0] + _SUPPORT_WEIGHT * dispatch.kernels.support(faces, swept))
+    return np.asarray(faces[:, 0] + SUPPORT_WEIGHT * dispatch.kernels.support(faces, swept))
 
 
 def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
@@ -57,14 +56,18 @@ def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = F
     return faces
 
 
-def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
-    """One row a face, best first, with its evidence in place of its logit.
+def confirmed(last: Stage, levels: Levels, sifted: Array) -> Array:
+    """One row a place, averaged with a flip test-time augmentation of a wider window.
 
-    The last stage's verdict is averaged with a flip test-time augmentation of a wider window.
     Even a sure face needs that, to keep its square steady.
     """
-    faces = dispatch.kernels.non_max_suppression(sift(stages, levels, swept, strict), 0.5, False)
-    faces = (faces + stages[-1].judged(levels, faces, flipped=True)) / 2
+    faces = dispatch.kernels.non_max_suppression(sifted, 0.5, False)
+    return (faces + last.judged(levels, faces, True, _FLIP_ZOOM)) / 2
+
+
+def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
+    """One row a face, best first, with its evidence in place of its logit."""
+    faces = confirmed(stages[-1], levels, sift(stages, levels, swept, strict))
     faces[:, 0] = evidence(faces, swept)
     return distinct(faces)
 

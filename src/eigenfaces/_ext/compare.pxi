@@ -3,60 +3,48 @@
 # Needs vector.pxi, common.pxi (PANEL, multiply_panel).
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport sqrtf
+from libc.math cimport INFINITY, sqrtf
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 import numpy as np
 
 cdef enum:
-    PANELS_PER_TASK = 16    # they stay in cache while every probe passes over them
+    PROBES_AT_ONCE = LANES // 4    # eight vectors of sums keep the multipliers busy
 
 
-cdef void mean_squares(
-    const float* probe, const float* pictures, Py_ssize_t count, float* out
+cdef inline void mean_squares(
+    const float* probes, const int few, const float* pictures, Py_ssize_t count, float* out,
+    Py_ssize_t out_pitch,
 ) noexcept nogil:
-    cdef vec[PANEL] sums
+    cdef vec[PROBES_AT_ONCE][PANEL] sums
     cdef vec difference
-    cdef Py_ssize_t i, j
-    for j in range(PANEL // LANES):
-        sums[j] = splat(0)
-    for i in range(count):
+    cdef Py_ssize_t i, r, j
+    for r in range(few):
         for j in range(PANEL // LANES):
-            difference = load(pictures + i * PANEL + j * LANES) - probe[i]
-            sums[j] += difference * difference
-    for j in range(PANEL // LANES):
-        store(out + j * LANES, sums[j] / splat(count))
+            sums[r][j] = splat(0)
+    for i in range(count):
+        for r in range(few):
+            for j in range(PANEL // LANES):
+                difference = load(pictures + i * PANEL + j * LANES) - probes[r * count + i]
+                sums[r][j] += difference * difference
+    for r in range(few):
+        for j in range(PANEL // LANES):
+            store(out + r * out_pitch + j * LANES, sums[r][j] / splat(count))
 
 
-def squared_distances(const float[:, ::1] probes, const float[:, :, ::1] gallery, int threads):
-    """The mean squared difference of each probe and picture, as (probes, panels × PANEL)."""
-    cdef Py_ssize_t panels = gallery.shape[0], count = probes.shape[1], task, i, p
-    if gallery.shape[1] != count or gallery.shape[2] != PANEL or count < 1:
-        raise ValueError("the probes do not match the gallery")
-    result = np.empty((probes.shape[0], panels * PANEL), np.float32)
-    cdef float[:, ::1] out = result
-    for task in prange(blocks(panels, PANELS_PER_TASK), nogil=True, num_threads=threads):
-        for i in range(probes.shape[0]):
-            for p in range(task * PANELS_PER_TASK, min((task + 1) * PANELS_PER_TASK, panels)):
-                mean_squares(&probes[i, 0], &gallery[p, 0, 0], count, &out[i, p * PANEL])
-    return result
-
-
-def cosine_distances(const float[:, ::1] probes, const float[:, :, ::1] gallery, int threads):
-    """One less the product of each unit probe and picture, as (probes, panels × PANEL)."""
-    cdef Py_ssize_t panels = gallery.shape[0], count = probes.shape[0], p
-    if gallery.shape[1] != probes.shape[1] or gallery.shape[2] != PANEL or probes.shape[1] < 1:
-        raise ValueError("the probes do not match the gallery")
-    result = np.empty((count, panels * PANEL), np.float32)
-    cdef float[:, ::1] out = result
-    if count:
-        for p in prange(panels, nogil=True, num_threads=threads):
-            panel_cosines(
-                &probes[0, 0], count, probes.shape[1], &gallery[p, 0, 0], &out[0, p * PANEL],
-                panels * PANEL,
-            )
-    return result
+cdef void panel_squares(
+    const float* probes, Py_ssize_t count, Py_ssize_t length, const float* pictures, float* out,
+    Py_ssize_t out_pitch,
+) noexcept nogil:
+    cdef Py_ssize_t group, i
+    for group in range(count // PROBES_AT_ONCE):
+        i = group * PROBES_AT_ONCE
+        mean_squares(
+            probes + i * length, PROBES_AT_ONCE, pictures, length, out + i * out_pitch, out_pitch
+        )
+    for i in range(count - count % PROBES_AT_ONCE, count):
+        mean_squares(probes + i * length, 1, pictures, length, out + i * out_pitch, out_pitch)
 
 
 cdef void panel_cosines(
@@ -76,6 +64,23 @@ cdef void panel_cosines(
                     out + (group * ROWS + r) * out_pitch + j * LANES,
                     vmax(splat(1) - load(&products[r * PANEL + j * LANES]), splat(0)),
                 )
+
+
+def code_distances(
+    const float[:, ::1] probes, const float[:, :, ::1] gallery, bint cosine, int threads
+):
+    """From each probe to each picture, as (probes, panels × PANEL): the mean squared difference,
+    or for unit vectors one less their `cosine`."""
+    cdef Py_ssize_t panels = gallery.shape[0], count = probes.shape[0], length = probes.shape[1], p
+    if gallery.shape[1] != length or gallery.shape[2] != PANEL or length < 1:
+        raise ValueError("the probes do not match the gallery")
+    result = np.empty((count, panels * PANEL), np.float32)
+    cdef float[:, ::1] out = result
+    for p in prange(panels if count else 0, nogil=True, num_threads=threads):
+        (panel_cosines if cosine else panel_squares)(
+            &probes[0, 0], count, length, &gallery[p, 0, 0], &out[0, p * PANEL], out.shape[1]
+        )
+    return result
 
 
 cdef struct Views:            # of one probe
@@ -200,16 +205,19 @@ def normalise_regions(float[:, ::1] codes, const int64_t[::1] starts):
                     codes[i, j] *= total
 
 
-def nearest_of_each(const float[:, :] distances, const int64_t[::1] owners, Py_ssize_t people):
+def nearest_of_each(
+    const float[:, :] distances, const int64_t[::1] owners, Py_ssize_t people, int threads
+):
     """The least distance to each person's pictures, as (probes, people)."""
     if owners.shape[0] > distances.shape[1]:
         raise ValueError("there are more owners than pictures")
-    result = np.full((distances.shape[0], people), np.inf, np.float32)
+    result = np.empty((distances.shape[0], people), np.float32)
     cdef float[:, ::1] out = result
     cdef Py_ssize_t i, j
-    with nogil:
-        for i in range(out.shape[0]):
-            for j in range(owners.shape[0]):
-                if 0 <= owners[j] < people:
-                    out[i, owners[j]] = min(out[i, owners[j]], distances[i, j])
+    for i in prange(out.shape[0], nogil=True, num_threads=threads):
+        for j in range(people):
+            out[i, j] = INFINITY
+        for j in range(owners.shape[0]):
+            if 0 <= owners[j] < people:
+                out[i, owners[j]] = min(out[i, owners[j]], distances[i, j])
     return result

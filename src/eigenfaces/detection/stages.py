@@ -62,7 +62,7 @@ def confirmed(last: Stage, levels: Levels, sifted: Array) -> Array:
     Even a sure face needs that, to keep its square steady.
     """
     faces = dispatch.kernels.non_max_suppression(sifted, 0.5, False)
-    return (faces + last.judged(levels, faces, True, _FLIP_ZOOM)) / 2
+    return np.asarray((faces + last.judged(levels, faces, True, _FLIP_ZOOM)) / 2)
 
 
 def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:

@@ -85,8 +85,9 @@ def check_distance(name: str) -> str:
 
 
 def _mean_squares(probes: Array, panels: Array) -> Array:
-    return dispatch.kernels.squared_distances(
+    return dispatch.kernels.code_distances(
         np.ascontiguousarray(probes),
         np.ascontiguousarray(panels),
+        False,
         threads_for(len(probes) * panels.size),
     )

@@ -85,7 +85,9 @@ def find_subject(picture: Picture | Decoded, cropped: bool) -> tuple[Detection |
     photo = build_levels(picture)
     width, height = photo.size
     crop_side = math.sqrt(width * height)
-    faces = Detector.bundled()._find_in(photo, min_score=_VOUCHED_SCORE if cropped else None)
+    faces = Detector.bundled()._find_in(photo)
+    if cropped and len(faces) != 1:
+        faces = Detector.bundled()._find_in(photo, _VOUCHED_SCORE)
     faces = [face for face in faces if face.score >= 0.5 or _fills(face, width, crop_side)]
     faces.sort(key=lambda face: (face.score < 0.5, -face.frame()[2]))
     if not cropped and not faces:

@@ -60,7 +60,7 @@ class Gallery:
     def remoteness(self) -> Array:
         """The mean squared difference of each person's first code from the cohort's mean."""
         centre = self.codes(self.cohort).mean(axis=0)
-        squares = dispatch.kernels.squared_distances(centre[None], self.panels, 1)
+        squares = dispatch.kernels.code_distances(centre[None], self.panels, False, 1)
         return np.asarray(squares[0, self._first_pictures])
 
     def statistics(self, pictures: Array, measure: Callable[[Array], Array]) -> Array:
@@ -75,7 +75,9 @@ class Gallery:
         """(probes, pictures), if all the codes are unit vectors."""
         threads = threads_for(probes.size * self._length / 8)
         probes = np.ascontiguousarray(probes, np.float32)
-        return dispatch.kernels.cosine_distances(probes, self.panels, threads)[:, : self._length]
+        return dispatch.kernels.code_distances(probes, self.panels, True, threads)[
+            :, : self._length
+        ]
 
     def codes(self, pictures: Array | None = None) -> Array:
         """The codes of those pictures, or of all, as rows."""
@@ -110,7 +112,13 @@ class Gallery:
 
     def nearest_of_each(self, distances: Array) -> Array:
         """From distances to pictures, the distance to each person's nearest."""
-        return dispatch.kernels.nearest_of_each(distances, self.owners, self.people)
+        return least_by_owner(distances, self.owners, self.people)
+
+
+def least_by_owner(distances: Array, owners: Array, people: int) -> Array:
+    """(probes, people) from (probes, pictures)."""
+    threads = threads_for(4 * distances.size)
+    return dispatch.kernels.nearest_of_each(distances, owners, people, threads)
 
 
 def unit_rows(codes: Array) -> Array:

@@ -44,7 +44,7 @@ _HELD_OUT = 16  # probes enough for a location and a spread
 _ORDINARY_ENERGY = 1.1  # times the usual
 
 SCALE = Scale(
-    lambda compared: compared.distances,
+    lambda compared, pictures: compared.distances[:, pictures],
     lambda relative: -np.log(np.maximum(1 - relative, 1e-3)),
     is_proportional=True,
     prior_people=4,

@@ -21,7 +21,7 @@ from .calibration.enrolled import EnrolledCohort, Scale
 from .calibration.folds import MIN_FACES
 from .calibration.impostors import Impostors, marks_of, read_marks
 from .calibration.quantiles import Quantiles
-from .distances import DISTANCES, check_distance
+from .distances import DISTANCES, MeanSquare, check_distance
 from .error_limits import calibrate, relative_distances
 from .fisher import COSINE_PEOPLE, fisher_axes, fisher_folds, fisher_size
 from .pca import Components, principal_components
@@ -35,9 +35,11 @@ PENALTIES = ("variance", "std", "none")
 DEFAULT_SIZE = (25, 25)
 
 
-def _relative(compared: Compared) -> Array:
-    usual = np.square(compared.probes).mean(axis=1, keepdims=True) + compared.gallery.energies
-    return np.asarray(compared.distances / (usual + np.float32(1e-30)))
+def _relative(distance: MeanSquare, compared: Compared, pictures: Array) -> Array:
+    gallery, _, probes, distances = compared
+    usual = np.square(probes).mean(axis=1, keepdims=True) + gallery.energies[pictures]
+    squares = distance.mean_squares(distances[:, pictures], probes.shape[1])
+    return np.asarray(squares / (usual + np.float32(1e-30)))
 
 
 def _normal(relative: Array) -> Array:
@@ -50,7 +52,7 @@ def _normal(relative: Array) -> Array:
 
 
 SCALE = Scale(
-    _relative,
+    functools.partial(_relative, MeanSquare()),
     _normal,
     is_proportional=False,
     prior_people=6,
@@ -460,13 +462,10 @@ class FaceSpace(Subspace):
     @property
     def _calibration(self) -> Calibration | None:
         scale = MAHALANOBIS_SCALE if self.distance == "mahalanobis" else SCALE
+        scale = scale._replace(relative=functools.partial(_relative, self._distance))
         return self.impostors and EnrolledCohort(
-            scale._replace(relative=self._relative), self.impostors, self._marks, self._is_ordinary
+            scale, self.impostors, self._marks, self._is_ordinary
         )
-
-    def _relative(self, compared: Compared) -> Array:
-        squares = self._distance.mean_squares(compared.distances, self.n_components)
-        return SCALE.relative(compared._replace(distances=squares))
 
     def _is_ordinary(self, compared: Compared) -> Array:
         # Faces from elsewhere share an offset, which lengthens their codes.

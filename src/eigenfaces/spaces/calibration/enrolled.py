@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._utils.ranks import median
 from ..._utils.types import Array
-from ..gallery import Gallery
+from ..gallery import Gallery, least_by_owner
 from .base import ACCEPTED, REFUSED, UNKNOWN, Calibration, Compared
 from .impostors import Impostors, is_marked
 from .quantiles import Quantiles
@@ -30,7 +30,7 @@ _SAME = 1e-4  # of the usual distance: what rounding leaves between a picture an
 class Scale(NamedTuple):
     """What one kind of space's distances mean. benchmarks/constants.py derives the numbers."""
 
-    relative: Callable[[Compared], Array]  # distances over that of unrelated codes
+    relative: Callable[[Compared, Array], Array]  # those pictures' distances over unrelated codes'
     normal: Callable[[Array], Array]  # those, made about normal
     is_proportional: bool  # whether their spread then shrinks with their mean
     prior_people: int  # as how many people the training's spread counts
@@ -61,10 +61,10 @@ class EnrolledCohort(Calibration):
         The others' scores are right only for faces like the training faces.
         """
         gallery, prior = compared.gallery, self.impostors
-        relative = self.scale.relative(compared)
-        nearest = np.take_along_axis(gallery.nearest_of_each(relative), claims, axis=1)
+        nearest = self._nearest(compared, claims)
         scaled = self.scale.normal(nearest.astype(float))
-        cohort = self.scale.normal(relative[:, gallery.cohort].astype(float)) - prior.location
+        cohort = self.scale.normal(self.scale.relative(compared, gallery.cohort).astype(float))
+        cohort -= prior.location
         is_member = claims < len(gallery.cohort)
         own = np.take_along_axis(cohort, claims * is_member, axis=1) * is_member
         others = len(gallery.cohort) - is_member
@@ -113,6 +113,15 @@ class EnrolledCohort(Calibration):
             if not is_marked(compared.gallery.codes_of(person), self.marks):
                 verdicts[doubted & (claims == person)] = UNKNOWN
         return verdicts
+
+    def _nearest(self, compared: Compared, claims: Array) -> Array:
+        """Each claim's least relative distance. Most of a large gallery is not claimed."""
+        owners, is_claimed = compared.gallery.owners, np.zeros(compared.gallery.people, bool)
+        is_claimed[claims] = True
+        (people,), (pictures,) = is_claimed.nonzero(), is_claimed[owners].nonzero()
+        relative = self.scale.relative(compared, pictures)
+        least = least_by_owner(relative, people.searchsorted(owners[pictures]), len(people))
+        return np.asarray(least[np.arange(len(claims))[:, None], people.searchsorted(claims)])
 
     def _spread_at(self, location: Array | float) -> Array:
         """What training suggests of the spread of impostors who lie there."""

@@ -155,3 +155,17 @@ def test_a_missing_extra_is_named_before_any_work(folder, monkeypatch):
     with pytest.raises(ef.MissingExtraError, match="'report' extra"):
         ef.evaluate_recognition("people", report="page.html")
     assert not os.path.exists("page.html")
+
+
+def test_cross_validation_decodes_each_file_once_if_there_is_room(folder, monkeypatch):
+    from eigenfaces.evaluation import trials
+    from eigenfaces.io import images
+
+    decoded, decode = [], images._decode
+    monkeypatch.setattr(
+        images, "_decode", lambda path, *rest: decoded.append(path) or decode(path, *rest)
+    )
+    wanted = ef.evaluate_recognition("people", n_components=5)
+    assert len(decoded) < 2 * len(set(decoded))  # the first fold's probes come before training
+    monkeypatch.setattr(trials, "_KEPT_BYTES", 1000)
+    assert ef.evaluate_recognition("people", n_components=5) == wanted

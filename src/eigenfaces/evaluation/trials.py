@@ -13,6 +13,7 @@ from .._utils.text import counted
 from .._utils.types import Array, Path
 from ..errors import InputError, check_count, import_extra
 from ..io import writing
+from ..io.images import Decoded, load_grey
 from ..io.sources import Entry, Faces, clean_name, gather, person_numbers, same_spelling
 from ..spaces.base import AXIS_NAMES, Space, prepare_faces
 from ..spaces.gallery import Gallery
@@ -21,6 +22,7 @@ from ..spaces.subspace import Recipe
 
 Counts: TypeAlias = int | Iterable[int] | None
 Row: TypeAlias = dict[str, Any]
+_KEPT_BYTES = 1 << 27  # of decoded pictures
 
 
 class Split(NamedTuple):
@@ -165,11 +167,13 @@ class Trainer:
         self.first_space: Space | None = None
         self._space, self._features, self._recipe, self._cropped = space, features, recipe, cropped
         self._defaults: list[int] = []
+        self._kept: dict[object, Any] = {}
+        self._room = _KEPT_BYTES
 
     def space_for(self, faces: Sequence[Entry]) -> Space:
         most = max(self.counts, default=None)
         recipe = self._recipe._replace(n_components=most, calibrated=False)
-        space = self._space or train_space(faces, self._features, recipe)
+        space = self._space or train_space(self._keeping(faces), self._features, recipe)
         self._defaults.append(space._checked_count(most))
         self.first_space = self.first_space or space
         return space
@@ -181,7 +185,20 @@ class Trainer:
         return [{"components": count, "method": method} for count in counts]
 
     def stacks(self, space: Space, entries: Sequence[Entry]) -> Iterator[Array]:
-        return prepare_faces(space, entries, self._cropped)
+        return prepare_faces(space, list(map(self._decoded, entries)), self._cropped)
+
+    def _keeping(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Training faces are enrolled too, and come again in other folds: decode each file once."""
+        for path, _ in track(entries, "decoding"):
+            if isinstance(path, str | os.PathLike) and path not in self._kept and self._room > 0:
+                self._kept[path] = Decoded(path)
+                self._room -= load_grey(self._kept[path]).nbytes
+        return list(map(self._decoded, entries))
+
+    def _decoded(self, entry: Entry) -> Entry:
+        if isinstance(entry.picture, str | os.PathLike) and entry.picture in self._kept:
+            return Entry(self._kept[entry.picture], entry.name)
+        return entry
 
     def sweep(self, space: Space, probes: Array, gallery: Gallery) -> Iterator[tuple[int, Array]]:
         """Each row's number, with its distances from the probes to the pictures."""

@@ -1,15 +1,19 @@
 """The format of model files: versioned .npz, never pickle."""
 
+from __future__ import annotations
+
 import contextlib
 import os
-import zipfile
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._utils.types import Array, Path
 from ..errors import EigenfacesError, MissingFileError, ModelError
+
+if TYPE_CHECKING:
+    import zipfile  # elsewhere as needed: it is a twentieth of a short run
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2 << 30
@@ -31,7 +35,7 @@ class Archive:
     def __contains__(self, name: str) -> bool:
         return self._prefix + name in self._arrays
 
-    def part(self, name: str) -> "Archive":
+    def part(self, name: str) -> Archive:
         """A model stored inside this one by `nested`."""
         return Archive(self.text(f"{name}/kind"), self._arrays, f"{self._prefix}{name}/")
 
@@ -86,6 +90,8 @@ def nested(name: str, kind: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
 @contextlib.contextmanager
 def read_model(path: Path, *kinds: str) -> Iterator[Archive]:
     """Read a file of one of these kinds. A ValueError in the block reports it as damaged."""
+    import zipfile
+
     name = os.fsdecode(path)
     try:
         with zipfile.ZipFile(path) as file:
@@ -128,6 +134,8 @@ def dump_model(file: IO[bytes], kind: str, arrays: Mapping[str, Any]) -> None:
 
 def kind_of(path: Path) -> str | None:
     """The kind of model in a file; None if there is no such file or it holds something else."""
+    import zipfile
+
     try:
         with zipfile.ZipFile(path) as file:
             return _kind(file)

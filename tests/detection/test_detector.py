@@ -83,6 +83,8 @@ def test_asking_for_weak_faces_changes_no_other(astronaut, seed):
     faces, more = ef.find_faces(crowd), ef.find_faces(crowd, min_score=0)
     assert 5 <= len(faces) < 30 and len(faces) < len(more)
     assert [face for face in more if face.score >= 0.5] == faces == more[: len(faces)]
+    for score in (0.3, 0.1, 0.05):
+        assert ef.find_faces(crowd, min_score=score) == [f for f in more if f.score >= score]
 
 
 def test_sure_faces_speak_for_candidates_of_their_size_and_height():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import os
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ from .stages import Stage, distinct, verdicts
 from .weak import SWEEP_SLACK, weak_verdicts
 
 DEFAULT_SCORE = 0.5
+LIKELY_SCORE = 0.1  # below it, the search takes three times as long again
+_BANDS = DEFAULT_SCORE, LIKELY_SCORE, 0
 _SWEEP_COST = 15_000  # for each area of the smallest face, as `threads_for` counts
 
 
@@ -146,18 +149,22 @@ class Detector(models.StoredModel):
     def _verdicts(self, photo: PhotoLevels, min_score: float = 0) -> Array:
         """One candidate a face, best first. Those under `min_score` may be left out.
 
-        Most of the work is on candidates with little hope. A strict search drops them early, and
-        alone gives the default score or more, so asking for weak faces changes no other.
+        Most of the work is on candidates with little hope. So ever deeper searches each give one
+        band of scores, and asking for weaker faces changes no other.
         """
-        faces = verdicts(self.stages, photo.levels, self._sweep(photo), self._has_bars)
         if not self._has_bars:
-            return faces
-        sure = np.asarray(faces[self._scores(faces) >= DEFAULT_SCORE])
-        if min_score >= DEFAULT_SCORE:
-            return sure
-        weak = weak_verdicts(self.stages, photo.levels, self._sweep(photo, SWEEP_SLACK), sure)
-        weak[:, 0] = np.minimum(weak[:, 0], self._evidence_for(DEFAULT_SCORE - 0.01))
-        return distinct(np.vstack([sure, weak]))
+            return verdicts(self.stages, photo.levels, self._sweep(photo))
+        swept = self._sweep(photo, SWEEP_SLACK if min_score < DEFAULT_SCORE else 0)
+        passed = swept.compress(swept[:, 0] >= self.stages[0].cut, axis=0)
+        faces = verdicts(self.stages, photo.levels, passed, strict=True)
+        faces = sure = np.asarray(faces[self._scores(faces) >= DEFAULT_SCORE])
+        for top, bottom in itertools.pairwise(_BANDS):
+            if min_score < top:
+                least = self._evidence_for(bottom) if bottom else -math.inf
+                weak = weak_verdicts(self.stages, photo.levels, swept, sure, least)
+                weak[:, 0] = np.minimum(weak[:, 0], self._evidence_for(0.98 * top))
+                faces = distinct(np.vstack([faces, weak]))
+        return faces
 
     @property
     def _has_bars(self) -> bool:

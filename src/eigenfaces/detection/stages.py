@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _FLIP_ZOOM = 1.1
 SUPPORT_WEIGHT = 0.7
+_STRICT_OVERLAP, LOOSE_OVERLAP = 0.57, 0.65  # at which one candidate stands for another
 
 
 class Stage(NamedTuple):
@@ -43,7 +44,7 @@ def evidence(faces: Array, swept: Array) -> Array:
 
 def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
     """Those of the swept windows that pass every stage, as the stages moved them."""
-    faces, overlap = swept, 0.57 if strict else 0.65
+    faces, overlap = swept, _STRICT_OVERLAP if strict else LOOSE_OVERLAP
     for number, stage in enumerate(stages):
         if number:
             faces = stage.judged(

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._ext import dispatch
 from .._utils.types import Array
-from .stages import SUPPORT_WEIGHT, Stage, confirmed, distinct, evidence, sift
+from .stages import LOOSE_OVERLAP, SUPPORT_WEIGHT, Stage, confirmed, distinct, evidence
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels
 
 SWEEP_SLACK = 1  # below the first stage's cut
+_RECOVERY = 2  # the evidence that later stages seldom add
 _HEAD_ZOOM = 1.3  # takes in a head's outline, which remains when its features are hidden
 # How far the faces of one photo usually differ: in log size, and in height, counted in faces.
 _SIZE_SPREAD, _HEIGHT_SPREAD = 0.4, 2
@@ -21,21 +23,34 @@ _PEAK_RATIO = 5  # of that kernel's density to that of a face anywhere
 _STRAYS = 0.1  # the share of faces that are unlike the others, however many those are
 
 
-def weak_verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, sure: Array) -> Array:
-    """As `verdicts`, for windows swept with `SWEEP_SLACK` in a photo that has these sure faces.
+def weak_verdicts(
+    stages: Sequence[Stage], levels: Levels, swept: Array, sure: Array, least: float
+) -> Array:
+    """The verdicts whose evidence reaches `least`, in a photo that has these sure faces.
 
-    The last stage but one only saves time, and loses hard faces. Here it drops none, and gives a
-    second opinion on the whole head.
+    The windows were swept with `SWEEP_SLACK`. The last stage but one only saves time, and loses
+    hard faces: here it drops none, and gives a second opinion on the whole head.
     """
-    first, *middle, last = stages
-    sifters = [first._replace(cut=first.cut - SWEEP_SLACK), *middle[:-1], last]
-    faces = confirmed(last, levels, sift(sifters, levels, swept))
+
+    def weighed(faces: Array) -> Array:
+        # The slack adds windows to every candidate's support, be it a face or not.
+        slack = SUPPORT_WEIGHT * SWEEP_SLACK
+        return np.asarray(evidence(faces, swept) - slack + context(faces, sure))
+
+    def hopeful(faces: Array) -> Array:
+        return np.asarray(faces[weighed(faces) >= least - _RECOVERY])
+
+    faces, (_, *middle, last) = swept, stages
+    for stage in (*middle[:-1], last):
+        faces = dispatch.kernels.non_max_suppression(faces, LOOSE_OVERLAP, False)
+        faces = stage.judged(levels, hopeful(faces))
+        faces = faces[faces[:, 0] >= stage.cut]
+    faces = confirmed(last, levels, hopeful(faces))
     for stage in middle[-1:]:
         heads = (stage.judged(levels, faces, flip, _HEAD_ZOOM)[:, 0] for flip in (False, True))
         faces[:, 0] = (2 * faces[:, 0] + sum(heads) / 2) / 3
-    # The slack adds windows to every candidate's support, be it a face or not.
-    faces[:, 0] = evidence(faces, swept) - SUPPORT_WEIGHT * SWEEP_SLACK + context(faces, sure)
-    return distinct(faces)
+    faces[:, 0] = weighed(faces)
+    return distinct(faces[faces[:, 0] >= least])
 
 
 def context(faces: Array, sure: Array) -> Array:

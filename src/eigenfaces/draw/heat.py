@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from .._utils.types import Array, Picture, Size
-from ..detection.cascade import Detector
+from ..detection.cascade import LIKELY_SCORE, Detector
 from ..detection.pyramid import build_levels, scaled_size
 from ..io.images import load_grey, resize, to_bytes
 from ..search.find import Search
@@ -84,7 +84,7 @@ def _learned_heat(grey: Array, size: Size, detector: Detector, min_size: float |
     """The first stage's verdict on every window; the later stages' where they looked."""
     photo = build_levels(grey, min_size)
     cut = detector.stages[0].cut
-    swept, judged = detector._sweep(photo, slack=4), detector._verdicts(photo)
+    swept, judged = detector._sweep(photo, slack=4), detector._verdicts(photo, LIKELY_SCORE)
     strengths = np.concatenate(
         [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), detector._scores(judged)]
     )

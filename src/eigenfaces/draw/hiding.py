@@ -10,13 +10,12 @@ from PIL import Image
 
 from .._utils.types import Picture
 from ..detection.boxes import Box, as_detections
-from ..detection.cascade import Detector
+from ..detection.cascade import LIKELY_SCORE, Detector
 from ..detection.result import Detection
 from ..io.images import load_image
 from ..search.find import Search
 from .drawing import check_margin, tilted_extent
 
-MIN_SCORE = 0.1
 MARGIN = 0.3
 _SMALLEST_FACE = 16
 _FACES_ACROSS = 150  # the shorter side of a large photo, in smallest faces
@@ -92,7 +91,7 @@ def wary(search: Search, image: Image.Image) -> Search:
     search = copy.copy(search)
     if isinstance(search.detector, Detector):
         if search.min_score is None:
-            search.min_score = MIN_SCORE
+            search.min_score = LIKELY_SCORE
         if search.min_size is None:
             search.min_size = max(_SMALLEST_FACE, min(image.size) / _FACES_ACROSS)
     return search

@@ -33,6 +33,8 @@ cdef inline bint overlaps(
 def non_max_suppression(candidates, float overlap, bint of_smaller):
     """The candidates, best first, that no better one that is kept overlaps by `overlap` (a half
     or more) of the larger one's area, or of the smaller one's."""
+    if len(candidates) < 2:
+        return candidates
     by_x = candidates.take(candidates[:, 1].argsort(kind="stable"), axis=0)
     order = (-by_x[:, 0]).argsort(kind="stable")
     cdef const Candidate* faces = as_candidates(by_x)
@@ -60,8 +62,9 @@ def non_max_suppression(candidates, float overlap, bint of_smaller):
     return by_x.take(order[:kept], axis=0)
 
 
-def support(const float[:, ::1] candidates, const float[:, ::1] by_x):
-    """For each candidate, the log of the summed odds of the swept windows that agree with it."""
+def evidence(const float[:, ::1] candidates, const float[:, ::1] by_x, float weight):
+    """Each candidate's logit, plus `weight` times its support: the log of the summed odds of the
+    swept windows that agree with it."""
     cdef const Candidate* faces = as_candidates(candidates)
     cdef const Candidate* windows = as_candidates(by_x)
     cdef Py_ssize_t count = by_x.shape[0], i, j
@@ -80,5 +83,5 @@ def support(const float[:, ::1] candidates, const float[:, ::1] by_x):
                     and 0.7 * faces[i].size < windows[j].size < 1.42 * faces[i].size
                 ):
                     odds += expf(min(windows[j].logit, <float>30))
-            out[i] = logf(odds)
+            out[i] = faces[i].logit + weight * logf(odds)
     return result

@@ -7,27 +7,28 @@ from libc.math cimport ceil, fabs, floor
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-import numpy as np
+import functools
 
 cdef struct Taps:
     Py_ssize_t count    # source pixels that make one output pixel
-    int* first          # the first of them, for each output pixel
-    float* weights      # (outputs, count)
+    const int* first    # the first of them, for each output pixel
+    const float* weights    # (outputs, count)
 
 
-cdef object make_taps(Taps* taps, Py_ssize_t inputs, Py_ssize_t outputs):
-    """Fill in `taps`, and return the memory that it points into."""
+@functools.lru_cache(maxsize=128)
+def tap_table(Py_ssize_t inputs, Py_ssize_t outputs):
+    """The weights of `Taps`, and then its `first`, as bytes. An album's photos share sizes."""
     cdef double step = <double>inputs / outputs
     cdef double reach = max(step, 1.0), centre, total
     cdef Py_ssize_t count = min(<Py_ssize_t>ceil(2 * reach), inputs), i, t, first
-    cdef float[::1] memory = np.empty(outputs * (count + 1), np.float32)
+    memory = bytearray(outputs * (count + 1) * sizeof(float))
+    cdef float* table = <float*><char*>memory
     cdef float* weights
-    taps.count, taps.first, taps.weights = count, <int*>&memory[0], &memory[outputs]
     for i in range(outputs):
         centre = (i + 0.5) * step - 0.5
         first = min(max(<Py_ssize_t>floor(centre - reach) + 1, 0), inputs - count)
-        taps.first[i] = first
-        weights = taps.weights + i * count
+        (<int*>table)[outputs * count + i] = first
+        weights = table + i * count
         total = 0
         for t in range(count):
             weights[t] = max(reach - fabs(first + t - centre), 0.0)
@@ -35,6 +36,14 @@ cdef object make_taps(Taps* taps, Py_ssize_t inputs, Py_ssize_t outputs):
         total = 1 / total
         for t in range(count):
             weights[t] *= total
+    return bytes(memory)
+
+
+cdef object make_taps(Taps* taps, Py_ssize_t inputs, Py_ssize_t outputs):
+    """Fill in `taps`, and return the memory that it points into."""
+    cdef bytes memory = tap_table(inputs, outputs)
+    taps.count, taps.weights = len(memory) // (outputs * sizeof(float)) - 1, <float*><char*>memory
+    taps.first = <const int*>(taps.weights + outputs * taps.count)
     return memory
 
 
@@ -78,8 +87,13 @@ cdef void resample_band(
 def resample(const pixel[:, ::1] source, float[:, ::1] out, int threads):
     """Resize `source` to the shape of `out`."""
     cdef Py_ssize_t width = source.shape[1], rows = out.shape[0], band
+    cdef float whole = 1
     if min(source.shape[0], width, rows, out.shape[1], threads) < 1:
         raise ValueError("cannot resize an empty picture")
+    if source.shape[0] == rows and width == out.shape[1]:
+        for band in prange(rows, nogil=True, num_threads=threads):
+            blend_rows(&source[band, 0], width, width, &whole, 1, &out[band, 0])
+        return
     cdef Taps down, across
     _held = make_taps(&down, source.shape[0], rows), make_taps(&across, width, out.shape[1])
     cdef float[:, ::1] work = scratch(threads, 2 * LANES * (width + LANES))

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ..errors import InputError
 
+_MOST_THREADS = 256
 _local = threading.local()
 
 
@@ -55,8 +56,8 @@ def core_count() -> int:
     for variable in ("EIGENFACES_THREADS", "OMP_NUM_THREADS"):
         setting = os.environ.get(variable, "").partition(",")[0].strip()
         if setting.isdecimal() and int(setting) > 0:
-            return min(int(setting), 256)
-    return int(min(cores, _container_quota()))
+            return min(int(setting), _MOST_THREADS)
+    return int(min(cores, _container_quota(), _MOST_THREADS))
 
 
 def thread_count() -> int:
@@ -95,8 +96,8 @@ def thread_limit(threads: int) -> Iterator[None]:
     >>> with ef.thread_limit(1):
     ...     found = ef.find_faces(photo)
     """
-    if not 1 <= threads <= 256:
-        raise InputError(f"threads must be from 1 to 256, not {threads}")
+    if not 1 <= threads <= _MOST_THREADS:
+        raise InputError(f"threads must be from 1 to {_MOST_THREADS}, not {threads}")
     before = getattr(_local, "limit", None)
     _local.limit = threads
     try:

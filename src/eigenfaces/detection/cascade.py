@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._ext import dispatch
-from .._utils.threads import threads_for
+from .._utils.threads import thread_count, thread_limit, threads_for
 from .._utils.types import Array, Picture, Size
 from ..io import model_format, models
 from ..io.images import Decoded
@@ -20,7 +20,7 @@ from .landmarks import Aligner
 from .network import Network
 from .pyramid import PhotoLevels, build_levels, levels_of
 from .result import Detection
-from .stages import Stage, distinct, verdicts
+from .stages import Stage, distinct, reaching, verdicts
 from .weak import SWEEP_SLACK, weak_verdicts
 
 DEFAULT_SCORE = 0.5
@@ -107,9 +107,10 @@ class Detector(models.StoredModel):
         >>> len(ef.Detector.bundled().find(photo))
         1
         """
-        levels = build_levels(photo, min_size)
-        faces = self._find_in(levels, min_score, any_turn)[:n]
-        return Aligner.bundled().marked(levels.grey, levels.size, faces)
+        with thread_limit(thread_count()):  # counts the cores once, and not at every step
+            levels = build_levels(photo, min_size)
+            faces = self._find_in(levels, min_score, any_turn)[:n]
+            return Aligner.bundled().marked(levels.grey, levels.size, faces)
 
     def _find_in(
         self, levels: PhotoLevels, min_score: float | None = None, any_turn: bool = False
@@ -120,20 +121,18 @@ class Detector(models.StoredModel):
         if any_turn:
             turned = [self._turned_verdicts(levels, quarters, min_score) for quarters in (1, 2, 3)]
             faces = dispatch.kernels.non_max_suppression(np.vstack([faces, *turned]), 0.5, True)
-        scores = self._scores(faces)
         # Sizes are estimates, so a face of just `min_size` must be given some room.
         least = 0.75 * levels.min_size
         found = [
             _detection(score, x, y, side, tilt, levels.size)
-            for score, (_, x, y, side, tilt) in zip(scores.tolist(), faces.tolist(), strict=True)
-            if score >= min_score and side >= least
+            for logit, x, y, side, tilt in faces.tolist()
+            if (score := self._score(logit)) >= min_score and side >= least
         ]
         return [face for face in found if face.width > 0 and face.height > 0]
 
-    def _scores(self, faces: Array) -> Array:
-        """The scores, from 0 to 1, of what `_verdicts` returned."""
+    def _score(self, evidence: float) -> float:
         slope, offset = self.calibration
-        return np.asarray(0.5 + 0.5 * np.tanh((slope * faces[:, 0].astype(float) + offset) / 2))
+        return 0.5 + 0.5 * math.tanh((slope * evidence + offset) / 2)
 
     def _evidence_for(self, score: float) -> float:
         slope, offset = self.calibration
@@ -144,7 +143,7 @@ class Detector(models.StoredModel):
         network, cut, *_ = self.stages[0]
         threads = threads_for(_SWEEP_COST * math.prod(photo.size) / photo.min_size**2)
         swept = photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, threads)
-        return np.asarray(swept[swept[:, 1].argsort(kind="stable")])
+        return swept.take(swept[:, 1].argsort(kind="stable"), axis=0)
 
     def _verdicts(self, photo: PhotoLevels, min_score: float = 0) -> Array:
         """One candidate a face, best first. Those under `min_score` may be left out.
@@ -155,9 +154,9 @@ class Detector(models.StoredModel):
         if not self._has_bars:
             return verdicts(self.stages, photo.levels, self._sweep(photo))
         swept = self._sweep(photo, SWEEP_SLACK if min_score < DEFAULT_SCORE else 0)
-        passed = swept.compress(swept[:, 0] >= self.stages[0].cut, axis=0)
+        passed = reaching(swept, self.stages[0].cut)
         faces = verdicts(self.stages, photo.levels, passed, strict=True)
-        faces = sure = np.asarray(faces[self._scores(faces) >= DEFAULT_SCORE])
+        faces = sure = reaching(faces, self._evidence_for(DEFAULT_SCORE))
         for top, bottom in itertools.pairwise(_BANDS):
             if min_score < top:
                 least = self._evidence_for(bottom) if bottom else -math.inf

@@ -5,7 +5,9 @@ Points are complex numbers, x + iy, so that a similarity transform is a product 
 
 from __future__ import annotations
 
+import cmath
 import functools
+import math
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -32,8 +34,14 @@ class Squares(NamedTuple):
 
     @classmethod
     def of(cls, faces: Sequence[Detection]) -> Squares:
-        x, y, width, height, tilt = np.array([(*f.frame(), f.tilt) for f in faces]).T[..., None]
-        return cls(np.sqrt(width * height) * np.exp(1j * np.radians(tilt)), x + 1j * y)
+        rows = []
+        for face in faces:
+            x, y, width, height = face.frame()
+            rows.append(
+                (cmath.rect(math.sqrt(width * height), math.radians(face.tilt)), x + 1j * y)
+            )
+        table = np.array(rows)
+        return cls(table[:, :1], table[:, 1:])
 
     @classmethod
     def fitting(cls, template: Array, landmarks: Array) -> Squares:
@@ -46,7 +54,7 @@ class Squares(NamedTuple):
     def cut(self, grey: Array, size: Size, side: int, mirrored: bool = False) -> Array:
         """The (n, side, side) windows from `grey`, a copy at any scale of a photo of `size`."""
         step = self.factors / side
-        points = np.hstack([self.centres, -step if mirrored else step, 1j * step])
+        points = np.concatenate([self.centres, -step if mirrored else step, 1j * step], axis=1)
         scales = (grey.shape[1] / size[0], grey.shape[0] / size[1]) * 3
         placements = (points.view(float) * scales).astype(np.float32)
         threads = threads_for(100 * (len(placements) - 1) * side * side)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._ext import dispatch
+from .._utils.threads import threads_for
 from .._utils.types import Array, Picture, Size
 from ..errors import InputError
-from ..io.images import MAX_PIXELS, MAX_SIDE, Decoded, load_reduced, resize, resize_into
+from ..io.images import MAX_PIXELS, MAX_SIDE, Decoded, load_reduced, resize
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels
@@ -57,9 +59,12 @@ class Pyramid:
         # In one block, which the allocator keeps for the next photo; several would go back to the
         # system, and fresh pages cost more than filling them does.
         memory, start = np.empty(sum(map(math.prod, sizes)), np.float32), 0
+        # Small levels share the threads too, which keeps them awake for the search.
+        threads = threads_for(3 * (self._kept[0].size + memory.size))
         for width, height in sizes:
             out = memory[start : start + width * height].reshape(height, width)
-            self._kept.append(resize_into(self._source((width, height)), out))
+            dispatch.kernels.resample(self._source((width, height)), out, threads)
+            self._kept.append(out)
             start += out.size
         return self._kept[-len(sizes) :]
 
@@ -87,16 +92,21 @@ def build_levels(photo: Picture | Decoded, min_size: float | None = None) -> Pho
     return levels_of(grey, size, smallest_face(size, min_size))
 
 
-def levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
-    scale = SWEPT_FACE / min_size
-    decoded = grey.shape[1] / size[0]
-    finer = [s for s in (min(_DETAIL * scale, decoded), LEVEL_STEP * scale) if s > 1.1 * scale]
+@functools.lru_cache(maxsize=16)
+def _level_sizes(decoded: Size, size: Size, min_size: float) -> tuple[tuple[Size, ...], int]:
+    """The levels' sizes, and the number of the first that is swept."""
+    scale, finest = SWEPT_FACE / min_size, decoded[0] / size[0]
+    finer = [s for s in (min(_DETAIL * scale, finest), LEVEL_STEP * scale) if s > 1.1 * scale]
     scales = [*finer[:1], *(s for s in finer[1:] if s < finer[0] / 1.1)]
     first_swept = len(scales)
     while min(size) * scale >= 0.75 * SWEPT_FACE or len(scales) == first_swept:
         scales.append(scale)
         scale /= LEVEL_STEP
-    sizes = [grey.shape[::-1] if s == decoded else scaled_size(size, s) for s in scales]
+    return tuple(decoded if s == finest else scaled_size(size, s) for s in scales), first_swept
+
+
+def levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
+    sizes, first_swept = _level_sizes(grey.shape[::-1], size, float(min_size))
     pictures = Pyramid(grey).keep(sizes)
     # A dim photo is brightened, so that its faces are not taken for noise.
     sample = pictures[min(first_swept + 2, len(pictures) - 1)]

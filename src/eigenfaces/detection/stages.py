@@ -38,8 +38,13 @@ class Stage(NamedTuple):
         return levels.judge(self.network.compiled, faces, self.span * zoom, flipped, thread_count())
 
 
+def reaching(faces: Array, least: float) -> Array:
+    """The candidates whose logit is at least that."""
+    return faces.compress(faces[:, 0] >= least, axis=0)
+
+
 def evidence(faces: Array, swept: Array) -> Array:
-    return np.asarray(faces[:, 0] + SUPPORT_WEIGHT * dispatch.kernels.support(faces, swept))
+    return dispatch.kernels.evidence(faces, swept, SUPPORT_WEIGHT)
 
 
 def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
@@ -50,8 +55,9 @@ def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = F
             faces = stage.judged(
                 levels, dispatch.kernels.non_max_suppression(faces, overlap, False)
             )
-        passes = faces[:, 0] >= stage.cut
-        faces = faces[passes & (evidence(faces, swept) >= stage.bar) if strict else passes]
+        faces = reaching(faces, stage.cut)
+        if strict:
+            faces = faces.compress(evidence(faces, swept) >= stage.bar, axis=0)
         if not len(faces):
             break
     return faces
@@ -68,7 +74,9 @@ def confirmed(last: Stage, levels: Levels, sifted: Array) -> Array:
 
 def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
     """One row a face, best first, with its evidence in place of its logit."""
-    faces = confirmed(stages[-1], levels, sift(stages, levels, swept, strict))
+    if not len(faces := sift(stages, levels, swept, strict)):
+        return faces
+    faces = confirmed(stages[-1], levels, faces)
     faces[:, 0] = evidence(faces, swept)
     return distinct(faces)
 
@@ -79,4 +87,4 @@ def distinct(faces: Array) -> Array:
     In a crowd, one face may well cover half of another's square.
     """
     suppress = dispatch.kernels.non_max_suppression
-    return faces if len(faces) < 2 else suppress(suppress(faces, 0.5, False), 0.8, True)
+    return suppress(suppress(faces, 0.5, False), 0.8, True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._ext import dispatch
 from .._utils.types import Array
-from .stages import LOOSE_OVERLAP, SUPPORT_WEIGHT, Stage, confirmed, distinct, evidence
+from .stages import LOOSE_OVERLAP, SUPPORT_WEIGHT, Stage, confirmed, distinct, evidence, reaching
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels
@@ -43,14 +43,13 @@ def weak_verdicts(
     faces, (_, *middle, last) = swept, stages
     for stage in (*middle[:-1], last):
         faces = dispatch.kernels.non_max_suppression(faces, LOOSE_OVERLAP, False)
-        faces = stage.judged(levels, hopeful(faces))
-        faces = faces[faces[:, 0] >= stage.cut]
+        faces = reaching(stage.judged(levels, hopeful(faces)), stage.cut)
     faces = confirmed(last, levels, hopeful(faces))
     for stage in middle[-1:]:
         heads = (stage.judged(levels, faces, flip, _HEAD_ZOOM)[:, 0] for flip in (False, True))
         faces[:, 0] = (2 * faces[:, 0] + sum(heads) / 2) / 3
     faces[:, 0] = weighed(faces)
-    return distinct(faces[faces[:, 0] >= least])
+    return distinct(reaching(faces, least))
 
 
 def context(faces: Array, sure: Array) -> Array:

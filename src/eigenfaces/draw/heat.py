@@ -86,7 +86,7 @@ def _learned_heat(grey: Array, size: Size, detector: Detector, min_size: float |
     cut = detector.stages[0].cut
     swept, judged = detector._sweep(photo, slack=4), detector._verdicts(photo, LIKELY_SCORE)
     strengths = np.concatenate(
-        [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), detector._scores(judged)]
+        [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), list(map(detector._score, judged[:, 0]))]
     )
     grid = scaled_size(size, 3 / photo.min_size)
     heat = np.zeros(grid[::-1], np.float32)

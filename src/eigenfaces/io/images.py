@@ -147,15 +147,8 @@ def resize(grey: Array, size: Size) -> Array:
     """Grey pixels resampled with antialiasing to (width, height), as float32."""
     if grey.shape == size[::-1]:
         return np.asarray(grey, np.float32)
-    return resize_into(grey, np.empty(size[::-1], np.float32))
-
-
-def resize_into(grey: Array, out: Array) -> Array:
-    """`resize`, to the shape of a float32 array that it fills."""
-    if grey.shape == out.shape:
-        out[:] = grey
-    else:
-        dispatch.kernels.resample(grey, out, threads_for(3 * (grey.size + out.size)))
+    out = np.empty(size[::-1], np.float32)
+    dispatch.kernels.resample(grey, out, threads_for(3 * (grey.size + out.size)))
     return out
 
 

@@ -175,6 +175,8 @@ def test_200_megapixels(tmp_path, astronaut):
     large.save(tmp_path / "large.tif", compression="packbits")
     assert load_grey(tmp_path / "large.tif").shape == (12240, 16320)
     assert (warnings.filters, Image.MAX_IMAGE_PIXELS) == (filters, limit)
+    with pytest.raises(Image.DecompressionBombError):  # the program's own reading is still guarded
+        Image.open(tmp_path / "large.jpg")
 
 
 def test_a_lower_limit_given_to_pillow_holds(folder, monkeypatch):

@@ -13,7 +13,8 @@ from .._ext import dispatch
 from .._utils.threads import threads_for
 from .._utils.types import Array, Picture, Size
 from ..errors import InputError
-from ..io.images import MAX_PIXELS, MAX_SIDE, Decoded, load_reduced, resize
+from ..io.images import Decoded, load_reduced, resize
+from ..io.limits import MAX_PIXELS, MAX_SIDE
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels

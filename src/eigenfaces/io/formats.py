@@ -12,6 +12,7 @@ from typing import IO, Any
 from PIL import Image
 
 from ..errors import ImageError, import_extra
+from .limits import own_limits
 
 # EPS runs Ghostscript, and IPTC may hold an EPS. Pillow recognizes the rest but cannot decode them.
 REFUSED_FORMATS = {"EPS", "IPTC", "WMF", "MPEG", "BUFR", "GRIB", "HDF5"}
@@ -40,7 +41,8 @@ def has_picture_suffix(name: str) -> bool:
 
 def format_of(path: str) -> str | None:
     """Pillow's name for what a file holds; None if that is no picture, or cannot be told."""
-    with contextlib.suppress(Exception), open(path, "rb") as file:  # Pillow raises many kinds
+    # Pillow raises many kinds of exception.
+    with contextlib.suppress(Exception), own_limits(path), open(path, "rb") as file:
         if _is_heic(file.read(12)):
             return "HEIF"
         if image := _identify(file, path):
@@ -98,7 +100,7 @@ def _needed_segments(jpeg: bytes) -> Iterator[bytes]:
 
 
 def _identify(file: IO[bytes], name: str) -> Image.Image | None:
-    """`Image.open`, without its limit on pixels, which can be lifted only for the whole process.
+    """`Image.open`, without the plugins of `REFUSED_FORMATS`, and importing few.
 
     The plugins are not told the file's name: they would map a turned TIFF in the wrong shape.
     """

@@ -16,13 +16,10 @@ from .._utils.threads import threads_for
 from .._utils.types import Array, Picture, Size
 from ..errors import EigenfacesError, ImageError, MissingFileError
 from .formats import REFUSED_FORMATS, open_picture, without_metadata
+from .limits import MAX_PIXELS, check_picture_size, own_limits
 from .scale import scaled
 
-MAX_PIXELS = 250_000_000
-MAX_SIDE = 65_535
-
-_PILLOWS_LIMIT = 89_478_485  # unless the program has changed it
-_WIDTH_TAG, _HEIGHT_TAG, _PHOTOMETRIC_TAG, _ORIENTATION_TAG = 256, 257, 262, 274
+_PHOTOMETRIC_TAG, _ORIENTATION_TAG = 262, 274
 _WHITE_IS_ZERO = 0
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -164,7 +161,7 @@ def _from_array(array: Array) -> Image.Image | Array:
         raise ImageError(
             f"a picture's shape is (height, width) or (height, width, 1 to 4), not {array.shape}"
         )
-    _check_size("the picture", (array.shape[1], array.shape[0]))
+    check_picture_size("the picture", (array.shape[1], array.shape[0]))
     if array.ndim == 2:
         return scaled(array)
     pixels = scaled(array[..., 0] if array.shape[2] < 3 else array[..., :3])
@@ -174,19 +171,6 @@ def _from_array(array: Array) -> Image.Image | Array:
     image = _to_image(pixels).convert("RGBA")
     image.putalpha(_to_image(alpha * np.float32(255 / alpha.max())))
     return _plain(image)
-
-
-def _check_size(name: str, size: Size) -> None:
-    most = MAX_PIXELS
-    if (Image.MAX_IMAGE_PIXELS or math.inf) < _PILLOWS_LIMIT:  # as Pillow would apply it
-        most = 2 * int(Image.MAX_IMAGE_PIXELS or 0)
-    if size[0] * size[1] > most or max(size) > MAX_SIDE:
-        raise ImageError(
-            f"{name}: {size[0]}x{size[1]} pixels is too large; the limits are {most:,} pixels "
-            f"and {MAX_SIDE:,} a side"
-        )
-    if min(size) == 0:
-        raise ImageError(f"{name}: the picture has no pixels")
 
 
 def _to_image(pixels: Image.Image | Array) -> Image.Image:
@@ -246,7 +230,9 @@ def _decode(
 
 def _load(image: Image.Image, name: str, scale: float) -> tuple[Image.Image, Size]:
     size = image.size
-    _check_size(name, size)
+    check_picture_size(name, size)
+    if min(size) == 0:
+        raise ImageError(f"{name}: the picture has no pixels")
     if image.format == "TIFF":
         image = _load_tiff(image)
     elif scale <= 0.5 and image.format in ("JPEG", "MPO"):  # HEIC's draft is its thumbnail
@@ -259,8 +245,6 @@ def _load(image: Image.Image, name: str, scale: float) -> tuple[Image.Image, Siz
 
 def _load_tiff(tiff: Any) -> Image.Image:
     tags, filename = tiff.tag_v2, tiff.filename
-    if tiff.tile and tiff.width * tiff.height > _PILLOWS_LIMIT:  # which it applies on allocating
-        tiff.im = Image.new(tiff.mode, (tags[_WIDTH_TAG], tags[_HEIGHT_TAG]), None).im
     tiff.filename = ""  # or Pillow maps a turned picture in the wrong shape
     try:
         tiff.load()
@@ -307,15 +291,14 @@ def _content(stream: Any) -> bytes:
 
 @contextlib.contextmanager
 def _naming_errors(picture: object) -> Iterator[None]:
-    """Whatever goes wrong in the block names the file."""
+    """Whatever goes wrong in the block names the file. Our limits on its size apply."""
     try:
-        yield
+        with own_limits(describe(picture)):
+            yield
     except (EigenfacesError, MemoryError):
         raise
     except FileNotFoundError:
         raise MissingFileError(f"{describe(picture)}: no such file") from None
-    except Image.DecompressionBombError as error:
-        raise ImageError(f"{describe(picture)}: the picture is too large ({error})") from None
     except Exception as error:  # Pillow's decoders raise many kinds
         cause = getattr(error, "strerror", None) or f"damaged or cut off ({error})"
         raise ImageError(f"{describe(picture)}: {cause}") from error

@@ -56,6 +56,17 @@ def test_eight_bit_layers_agree_with_float64(faces, instruction_set):
     np.testing.assert_allclose(network(windows), wanted, atol=1e-3)
 
 
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_the_detectors_sums_of_bytes_do_not_wrap_around(astronaut, number, instruction_set):
+    network = ef.Detector.bundled().stages[number].network
+    grey, side = np.asarray(astronaut.convert("L"), float), network.window
+    places = np.random.default_rng(number).integers(0, min(grey.shape) - side, (12, 2))
+    windows = [grey[y : y + side, x : x + side] for y, x in places]
+    windows += [255.0 * (one > one.mean()) for one in windows]  # as harsh as a picture can be
+    wanted = [by_definition(network.layers, one, network.noise)[0] for one in windows]
+    np.testing.assert_allclose(network(windows)[:, 0], wanted, atol=0.2)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_layers_that_take_bytes_agree_with_float64(seed, instruction_set):
     random = np.random.default_rng(seed)

@@ -4,22 +4,26 @@ Importing SciPy takes longer than a small job does, so it is left to what NumPy 
 """
 
 import contextlib
+import contextvars
 import functools
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .._utils.threads import core_count
+from .._utils.threads import core_count, thread_count
 from .._utils.types import Array
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _TINY_PRODUCT = 1e6  # multiply-adds
 _TINY_MATRIX = 80  # rows
 _WORTH_THREADS = 1e10  # multiply-adds, times the cores
 _limiting = threading.Lock()  # the limit is the whole process's
+_is_limited = contextvars.ContextVar("is_limited", default=False)
 if hasattr(os, "register_at_fork"):  # a child must not inherit the lock held
     os.register_at_fork(
         before=_limiting.acquire,
@@ -38,11 +42,25 @@ def _blas(with_scipys: bool) -> Any:
 @contextlib.contextmanager
 def _sparing_threads(operations: float) -> Iterator[None]:
     """One thread for BLAS, unless the job is long: idle, they spin on cores that we need next."""
-    if operations <= _TINY_PRODUCT or operations * core_count() > _WORTH_THREADS:
+    if _is_limited.get() or not _TINY_PRODUCT < operations <= _WORTH_THREADS / core_count():
         yield
     else:
         with _limiting, _blas("scipy.linalg" in sys.modules).limit(limits=1):
             yield
+
+
+def side_by_side(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The job for each item, with a thread each: small factorisations cannot use more than one."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import scipy.linalg  # noqa: F401 (its BLAS must be there to be limited)
+
+    with (
+        _limiting,
+        _blas(True).limit(limits=1),
+        ThreadPoolExecutor(thread_count(), initializer=_is_limited.set, initargs=(True,)) as pool,
+    ):
+        return list(pool.map(job, items))
 
 
 def product(a: Array, b: Array) -> Array:

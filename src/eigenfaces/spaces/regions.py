@@ -7,7 +7,7 @@ import numpy as np
 from .._ext import dispatch
 from .._utils.progress import track
 from .._utils.types import Array
-from .algebra import inner_products, product, whitened
+from .algebra import inner_products, product, side_by_side, whitened
 from .gallery import person_means
 from .pca import principal_components
 
@@ -19,6 +19,7 @@ _NOISE_SHARE = (0.002, 0.0003)  # of the variance, without and with repeats: not
 _TELLING_REPEATS = 100  # second pictures of people at which they are half trusted
 _SINGLE_WEIGHT = 0.1  # made copies of one picture say less than a person's real pictures
 _CELL_CONTRAST = 1.5
+_SMALL = 1500  # rows, up to which BLAS cannot share one region among the cores
 
 
 class Region(NamedTuple):
@@ -37,8 +38,9 @@ def train_regions(features: Array, people: Array, count: int) -> list[Region]:
     emphasis = np.ones((CELLS, CELLS, 1), np.float32)
     if repeats:
         emphasis *= _steadiness(features[:, 0], people, repeats) ** (_CELL_CONTRAST * trust)
-    regions = []
-    for top, left, side in track(REGIONS, "training"):
+
+    def train(place: tuple[int, int, int]) -> Region:
+        top, left, side = place
         cells = np.s_[..., top : top + side, left : left + side, :]
         rows = (features[cells] * emphasis[cells]).reshape(len(people) * features.shape[1], -1)
         wanted = count * (WHOLE_FACE_FACTOR if side == CELLS else 1)
@@ -57,8 +59,11 @@ def train_regions(features: Array, people: Array, count: int) -> list[Region]:
             np.float16
         )
         bias = -np.einsum("d,kd", pca.mean, axes).astype(np.float32)
-        regions.append(Region(weights, bias, pca.eigenvalues))
-    return regions
+        return Region(weights, bias, pca.eigenvalues)
+
+    if len(people) * features.shape[1] <= _SMALL:
+        return side_by_side(train, REGIONS[::-1])[::-1]  # the whole face takes longest
+    return list(map(train, track(REGIONS, "training")))
 
 
 def _steadiness(features: Array, people: Array, repeats: int) -> Array:

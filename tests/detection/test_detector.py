@@ -88,15 +88,16 @@ def test_asking_for_weak_faces_changes_no_other(astronaut, seed):
 
 
 def test_sure_faces_speak_for_candidates_of_their_size_and_height():
-    def row(y, side):
-        return [0, 50, y, side, 0]
+    def row(y, side, x=50):
+        return [0, x, y, side, 0]
 
     candidates = np.array([row(100, 40), row(100, 160), row(900, 40)], np.float32)
     assert context(candidates, np.empty((0, 5))) == pytest.approx(0)
     for count in (1, 5, 500):
-        alike, larger, lower = context(candidates, np.array([row(100, 40)] * count))
+        alike, larger, lower = context(candidates, np.array([row(100, 40, 300)] * count))
         # However large the crowd, a face in front of it must still be found.
         assert alike > 1 and -2.5 < larger < 0 and -2.5 < lower < 0
+    assert context(candidates, np.array([row(110, 40)]))[0] < 0  # that very face, a little aside
 
 
 def test_a_saved_detector_finds_the_same(astronaut, tmp_path):

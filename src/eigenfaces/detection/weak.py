@@ -59,8 +59,10 @@ def context(faces: Array, sure: Array) -> Array:
     estimate of that, in which a face that could be anywhere counts as one more sample.
     """
     density = np.ones(len(faces))
-    for _, _, y, side, _ in sure:
+    for _, x, y, side, _ in sure:
         sizes = np.log(faces[:, 3] / side) / _SIZE_SPREAD
         heights = (faces[:, 2] - y) / np.sqrt(faces[:, 3] * side) / _HEIGHT_SPREAD
-        density += _PEAK_RATIO * np.exp(-(sizes**2 + heights**2) / 2)
+        # A window that holds the sure face's middle owes its looks to that face.
+        is_other = np.maximum(abs(faces[:, 1] - x), abs(faces[:, 2] - y)) > faces[:, 3] / 2
+        density += _PEAK_RATIO * np.exp(-(sizes**2 + heights**2) / 2) * is_other
     return np.log(_STRAYS + (1 - _STRAYS) * density / (1 + len(sure)))

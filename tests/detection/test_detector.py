@@ -165,6 +165,16 @@ def test_any_turn_finds_the_same_face_in_a_turned_photo(astronaut, quarters):
     np.testing.assert_allclose([face.square[:2], *face.landmarks], points, atol=1)
 
 
+@pytest.mark.parametrize("degrees", [-105, -90, -70, 70, 90, 105])
+def test_a_face_on_its_side_is_a_weak_face_and_is_hidden(astronaut, degrees):
+    photo = astronaut.rotate(-degrees, Image.Resampling.BICUBIC, center=(112, 58))
+    assert ef.find_faces(photo) == []
+    face, *_ = ef.find_faces(photo, min_score=0.1)
+    assert centre(face) == pytest.approx((112, 58), abs=7)
+    assert face.tilt == pytest.approx(degrees, abs=12)
+    assert ef.find_faces(ef.blur(photo), any_turn=True) == []
+
+
 def test_the_textbook_search_refuses_any_turn(astronaut, space):
     with pytest.raises(ef.InputError, match="only upright"):
         ef.find_faces(astronaut, space, any_turn=True)

@@ -117,7 +117,7 @@ class Detector(models.StoredModel):
     ) -> list[Detection]:
         """`find` without landmarks, for a pyramid that is already built."""
         min_score = DEFAULT_SCORE if min_score is None else min_score
-        faces = self._verdicts(levels, min_score)
+        faces = self._verdicts(levels, min_score, sideways=not any_turn)
         if any_turn:
             turned = [self._turned_verdicts(levels, quarters, min_score) for quarters in (1, 2, 3)]
             faces = dispatch.kernels.non_max_suppression(np.vstack([faces, *turned]), 0.5, True)
@@ -145,11 +145,12 @@ class Detector(models.StoredModel):
         swept = photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, threads)
         return swept.take(swept[:, 1].argsort(kind="stable"), axis=0)
 
-    def _verdicts(self, photo: PhotoLevels, min_score: float = 0) -> Array:
+    def _verdicts(self, photo: PhotoLevels, min_score: float = 0, sideways: bool = True) -> Array:
         """One candidate a face, best first. Those under `min_score` may be left out.
 
         Most of the work is on candidates with little hope. So ever deeper searches each give one
-        band of scores, and asking for weaker faces changes no other.
+        band of scores, and asking for weaker faces changes no other. With `sideways`, faces that
+        lie on their side count among the weaker ones.
         """
         if not self._has_bars:
             return verdicts(self.stages, photo.levels, self._sweep(photo))
@@ -161,6 +162,11 @@ class Detector(models.StoredModel):
             if min_score < top:
                 least = self._evidence_for(bottom) if bottom else -math.inf
                 weak = weak_verdicts(self.stages, photo.levels, swept, sure, least)
+                if sideways and top == DEFAULT_SCORE:
+                    lying = np.vstack([self._turned_verdicts(photo, q, top) for q in (1, 3)])
+                    # Few faces lie so, but as much clutter does: sure is then only likely.
+                    lying[:, 0] += least - self._evidence_for(top)
+                    weak = np.vstack([weak, lying])
                 weak[:, 0] = np.minimum(weak[:, 0], self._evidence_for(0.98 * top))
                 faces = distinct(np.vstack([faces, weak]))
         return faces
@@ -173,7 +179,7 @@ class Detector(models.StoredModel):
         """`_verdicts` on the faces that are so many quarter turns clockwise from upright."""
         size = photo.size[::-1] if quarters % 2 else photo.size
         grey = np.ascontiguousarray(np.rot90(photo.grey, quarters))
-        faces = self._verdicts(levels_of(grey, size, photo.min_size), min_score)
+        faces = self._verdicts(levels_of(grey, size, photo.min_size), min_score, sideways=False)
         centres = (faces[:, 1] + 1j * faces[:, 2] - complex(*size) / 2) * 1j**quarters
         centres += complex(*photo.size) / 2
         faces[:, 1], faces[:, 2] = centres.real, centres.imag

@@ -42,14 +42,9 @@ def extended(
     return [*stages, last._replace(cut=cut)]
 
 
-def slackened(stages: Sequence[Stage]) -> list[Stage]:
-    """The first stages of a cascade, with the cuts that its detector will have."""
-    return [stage._replace(cut=stage.cut - _CUT_SLACK[i]) for i, stage in enumerate(stages)]
-
-
 def calibrated(stages: Sequence[Stage], photos: Sequence[Array]) -> Detector:
     """The detector of these stages, with its scores and its bars."""
-    stages = slackened(stages)
+    stages = [s._replace(cut=s.cut - slack) for s, slack in zip(stages, _CUT_SLACK, strict=True)]
     high, low = cuts_passing(stages, photos, *_FALSE_FACES.values(), search=Detector._verdicts)
     upper, lower = (math.log(score / (1 - score)) for score in _FALSE_FACES)
     slope = (upper - lower) / max(high - low, 1)

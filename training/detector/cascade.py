@@ -13,16 +13,15 @@ from eigenfaces._utils.types import Array
 from eigenfaces.detection.cascade import Detector
 from eigenfaces.detection.network import Network
 from eigenfaces.detection.stages import Stage
-from eigenfaces.detection.weak import SWEEP_SLACK
 
 from ..checkpoints import save
 from ..networks import Conv, block, valid
-from .calibration import calibrated, extended, slackened
+from .calibration import calibrated, extended
 from .learning import Learner, trimmed
 from .mining import erase_faces, mine
 from .portraits import Portraits
 from .quantisation import quantised
-from .scenes import CROWDS, SceneMaker
+from .scenes import SceneMaker
 from .windows import Jitter, View, WindowMaker
 
 
@@ -34,7 +33,6 @@ class Plan(NamedTuple):
     steps: int
     megapixels: Sequence[int]  # searched for false faces before each round
     passed: float  # background windows a megapixel that the stage lets through
-    crowds: float = CROWDS  # the share of scenes that are made of heads
 
 
 # Each stage places the face better for the next, which has less to learn the better it is placed.
@@ -65,10 +63,9 @@ PLANS = (
         View(36, 0.85, Jitter(0.075, 0.79, 1.16, 13), hardship=1, enlarged=0.4, noise=300),
         [valid(6, 2, 32), valid(2, 2, 64), valid(3, 1, 64), *block(3, 96, 64), valid(2, 2, 128),
          *block(3, 64, 128), *block(1, 256, 128), valid(3, 1, 256)],
-        49000,
-        (320,) * 14,
+        42000,
+        (1800,) * 12,
         12,
-        crowds=0.04,  # part of a head looks much like a partly hidden face
     ),
 )  # fmt: skip
 _USUAL_WINDOWS = 1500  # of each kind, to show the range of a stage's activations
@@ -146,19 +143,13 @@ def _train_round(
     """Mine non-faces and learn from them. A plan's last round adds the stage."""
     torch.manual_seed(progress.random.integers(2**63))
     steps = max(round(plan.steps * effort / len(plan.megapixels)), 10)
-    is_last, earlier = plan is PLANS[-1], progress.stages
-    if is_last:
-        # It judges all that the search for weak faces keeps, so it must learn from all of that.
-        sweep, *middle = slackened(earlier[:-1])
-        earlier = [sweep._replace(cut=sweep.cut - SWEEP_SLACK), *middle]
-    else:
-        # The earlier stages are loosened, to show this one more kinds of non-face.
-        earlier = [stage._replace(cut=stage.cut - 0.3) for stage in earlier]
+    # The earlier stages are loosened, to show this one more kinds of non-face.
+    earlier = [stage._replace(cut=stage.cut - 0.3) for stage in progress.stages]
     if progress.learner is None:
         progress.learner = Learner(plan.layers, maker, steps * len(plan.megapixels), not earlier)
         progress.hunters, progress.rounds = earlier, 0
-    learner, megapixels = progress.learner, plan.megapixels[progress.rounds] * effort
-    scenes = SceneMaker(progress.backgrounds, portraits, progress.random, plan.crowds)
+    learner, scenes = progress.learner, SceneMaker(progress.backgrounds, portraits, progress.random)
+    megapixels = plan.megapixels[progress.rounds] * effort
     learner.add(mine(progress.hunters, scenes, megapixels, plan.view))
     loss = learner.learn(maker, steps)
     progress.rounds += 1
@@ -167,7 +158,7 @@ def _train_round(
         progress.learner = None
         if plan is PLANS[-2]:
             progress.backgrounds = erase_faces(progress.stages, progress.backgrounds)
-    elif not is_last:
-        # A stage must be shown the windows that it saw, not the ones it would move to.
-        progress.hunters = extended(earlier, learner.stage(False), trial, 2 * plan.passed)
+        return loss
+    # A stage must be shown the windows that it saw, not the ones it would move to.
+    progress.hunters = extended(earlier, learner.stage(False), trial, 2 * plan.passed)
     return loss

@@ -40,13 +40,16 @@ def _blas(with_scipys: bool) -> Any:
 
 
 @contextlib.contextmanager
-def _sparing_threads(operations: float) -> Iterator[None]:
+def _one_blas_thread() -> Iterator[None]:
+    with _limiting, _blas("scipy.linalg" in sys.modules).limit(limits=1):
+        yield
+
+
+def _sparing_threads(operations: float) -> contextlib.AbstractContextManager[None]:
     """One thread for BLAS, unless the job is long: idle, they spin on cores that we need next."""
     if _is_limited.get() or not _TINY_PRODUCT < operations <= _WORTH_THREADS / core_count():
-        yield
-    else:
-        with _limiting, _blas("scipy.linalg" in sys.modules).limit(limits=1):
-            yield
+        return contextlib.nullcontext()
+    return _one_blas_thread()
 
 
 def side_by_side(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -56,8 +59,7 @@ def side_by_side(job: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     import scipy.linalg  # noqa: F401 (its BLAS must be there to be limited)
 
     with (
-        _limiting,
-        _blas(True).limit(limits=1),
+        _one_blas_thread(),
         ThreadPoolExecutor(thread_count(), initializer=_is_limited.set, initargs=(True,)) as pool,
     ):
         return list(pool.map(job, items))

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 import eigenfaces as ef
+from eigenfaces.detection.scores import WEAKEST_SCORE
 from eigenfaces.evaluation.boxes import Box, match_boxes, read_boxes
-from eigenfaces.evaluation.detection import WEAKEST_SCORE, score_detections
+from eigenfaces.evaluation.detection import score_detections
 from eigenfaces.io.images import load_grey, load_image
 from training import datasets
 

@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.special import expit
 from skimage import data as samples
 
 import eigenfaces as ef
 from eigenfaces._ext import dispatch
+from eigenfaces.detection.scores import held_under
 from eigenfaces.detection.weak import context
 
 
@@ -87,7 +89,7 @@ def test_asking_for_weak_faces_changes_no_other(astronaut, seed):
         assert ef.find_faces(crowd, min_score=score) == [f for f in more if f.score >= score]
 
 
-def test_sure_faces_speak_for_candidates_of_their_size_and_height():
+def test_other_faces_speak_for_candidates_of_their_size_and_height():
     def row(y, side, x=50):
         return [0, x, y, side, 0]
 
@@ -114,8 +116,8 @@ def test_tiny_and_thin_photos(shape, instruction_set):
     assert ef.find_faces(np.random.default_rng(0).integers(0, 256, shape)) == []
 
 
-@pytest.mark.parametrize("of_smaller", [False, True])
-def test_dropping_repeats_agrees_with_comparing_every_pair(of_smaller):
+@pytest.mark.parametrize("reach", [0, 0.35, 0.5])
+def test_dropping_repeats_agrees_with_comparing_every_pair(reach):
     random = np.random.default_rng(1)
     boxes = random.uniform([0, 0, 0, 5, 0], [1, 300, 100, 90, 0], (400, 5)).astype(np.float32)
     kept = []
@@ -123,12 +125,33 @@ def test_dropping_repeats_agrees_with_comparing_every_pair(of_smaller):
         others = np.array(kept).reshape(-1, 5)
         low = np.maximum(others[:, 1:3] - others[:, 3:4] / 2, box[1:3] - box[3] / 2)
         high = np.minimum(others[:, 1:3] + others[:, 3:4] / 2, box[1:3] + box[3] / 2)
-        side = (np.minimum if of_smaller else np.maximum)(others[:, 3], box[3])
-        if not ((high - low).clip(0).prod(axis=1) > 0.5 * side**2).any():
+        side = np.maximum(others[:, 3], box[3])
+        overlaps = (high - low).clip(0).prod(axis=1) > 0.5 * side**2
+        if not (
+            overlaps | (np.linalg.norm(others[:, 1:3] - box[1:3], axis=1) < reach * side)
+        ).any():
             kept.append(box)
-    np.testing.assert_array_equal(
-        dispatch.kernels.non_max_suppression(boxes, 0.5, of_smaller), kept
-    )
+    np.testing.assert_array_equal(dispatch.kernels.non_max_suppression(boxes, 0.5, reach), kept)
+
+
+def test_a_face_in_the_corner_of_a_nearer_ones_square_is_found(astronaut):
+    head = astronaut.crop((82, 22, 142, 92))
+    photo = astronaut.crop((52, 0, 172, 120)).resize((600, 600), Image.Resampling.BICUBIC)
+    (near,) = ef.find_faces(photo)
+    left, top = near.x + near.width - 58, near.y + near.height - 66
+    photo.paste(head, (left, top))
+    _, far = sorted(ef.find_faces(photo), key=lambda face: -face.width)
+    assert centre(far) == pytest.approx((left + 30, top + 36), abs=7)
+
+
+def test_faces_held_under_a_score_keep_their_order():
+    faces = np.zeros((200, 5), np.float32)
+    faces[:, 0] = np.linspace(-8, 8, 200)
+    for score in (0.5, 0.1):
+        held = held_under(score, faces)[:, 0]
+        assert (np.diff(held) > 0).all() and expit(held.max()) < score
+        clear = expit(faces[:, 0]) < 0.97 * score
+        np.testing.assert_array_equal(held[clear], faces[clear, 0])
 
 
 def both_searches(photo, space):

@@ -20,19 +20,20 @@ cdef inline float shared_length(float a, float a_size, float b, float b_size) no
     return max(min(a + a_size / 2, b + b_size / 2) - max(a - a_size / 2, b - b_size / 2), <float>0)
 
 
-cdef inline bint overlaps(
-    const Candidate* a, const Candidate* b, float overlap, bint of_smaller
+cdef inline bint repeats(
+    const Candidate* a, const Candidate* b, float overlap, float reach
 ) noexcept nogil:
-    cdef float side = min(a.size, b.size) if of_smaller else max(a.size, b.size)
+    cdef float area = max(a.size, b.size) * max(a.size, b.size), x = a.x - b.x, y = a.y - b.y
     return (
         shared_length(a.x, a.size, b.x, b.size) * shared_length(a.y, a.size, b.y, b.size)
-        > overlap * side * side
-    )
+        > overlap * area
+    ) or x * x + y * y < reach * reach * area
 
 
-def non_max_suppression(candidates, float overlap, bint of_smaller):
-    """The candidates, best first, that no better one that is kept overlaps by `overlap` (a half
-    or more) of the larger one's area, or of the smaller one's."""
+def non_max_suppression(candidates, float overlap, float reach=0):
+    """The candidates, best first, that repeat no better one that is kept. Two repeat each other if
+    they share `overlap` (a half or more) of the larger one's area, or if their centres are within
+    `reach` (a half or less) of its side."""
     if len(candidates) < 2:
         return candidates
     by_x = candidates.take(candidates[:, 1].argsort(kind="stable"), axis=0)
@@ -42,7 +43,7 @@ def non_max_suppression(candidates, float overlap, bint of_smaller):
     cdef Py_ssize_t[::1] ranking = order
     cdef Py_ssize_t count = len(by_x), kept = 0, rank, start, stop, j
     cdef signed char[::1] fate = np.zeros(count, np.int8)    # 1 is kept, −1 is dropped
-    # Of two that overlap so much, the larger one's band holds the smaller one's centre.
+    # Of two such, the larger one's band holds the smaller one's centre.
     with nogil:
         for rank in range(count):
             if fate[ranking[rank]]:
@@ -51,11 +52,11 @@ def non_max_suppression(candidates, float overlap, bint of_smaller):
             start = first_from(faces, count, face.x - face.size / 2)
             stop = first_from(faces, count, face.x + face.size / 2)
             for j in range(start, stop):
-                if fate[j] == 1 and overlaps(face, &faces[j], overlap, of_smaller):
+                if fate[j] == 1 and repeats(face, &faces[j], overlap, reach):
                     break
             else:
                 for j in range(start, stop):
-                    if fate[j] == 0 and overlaps(face, &faces[j], overlap, of_smaller):
+                    if fate[j] == 0 and repeats(face, &faces[j], overlap, reach):
                         fate[j] = -1
                 fate[ranking[rank]], ranking[kept] = 1, ranking[rank]
                 kept += 1

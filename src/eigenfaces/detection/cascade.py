@@ -11,21 +11,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._ext import dispatch
 from .._utils.threads import thread_count, thread_limit, threads_for
 from .._utils.types import Array, Picture, Size
 from ..io import model_format, models
 from ..io.images import Decoded
 from .landmarks import Aligner
 from .network import Network
-from .pyramid import PhotoLevels, build_levels, levels_of
+from .pyramid import PhotoLevels, build_levels, turned, turned_back
 from .result import Detection
+from .scores import (
+    DEFAULT_SCORE,
+    LIKELY_SCORE,
+    WEAKEST_SCORE,
+    Calibration,
+    held_under,
+    logit_of,
+    score_of,
+)
 from .stages import Stage, distinct, reaching, verdicts
 from .weak import SWEEP_SLACK, weak_verdicts
 
-DEFAULT_SCORE = 0.5
-LIKELY_SCORE = 0.1  # below it, the search takes three times as long again
-_BANDS = DEFAULT_SCORE, LIKELY_SCORE, 0
+_BANDS = DEFAULT_SCORE, LIKELY_SCORE, WEAKEST_SCORE
 _SWEEP_COST = 15_000  # for each area of the smallest face, as `threads_for` counts
 
 
@@ -37,7 +43,9 @@ class Detector(models.StoredModel):
     stages : sequence of Stage
         The first sweeps every level of the pyramid; the others judge what is left.
     calibration : (slope, offset)
-        Turns the final logit into the logit of the score.
+        Turns a face's evidence into the logit of its score.
+    weak_calibration : (slope, offset), optional
+        The same for the search for weak faces, if it differs.
 
     Examples
     --------
@@ -48,9 +56,15 @@ class Detector(models.StoredModel):
 
     _KIND = "detector"
 
-    def __init__(self, stages: Sequence[Stage], calibration: tuple[float, float] = (1, 0)) -> None:
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        calibration: tuple[float, float] = (1, 0),
+        weak_calibration: tuple[float, float] | None = None,
+    ) -> None:
         self.stages = tuple(stages)
-        self.calibration = calibration
+        self.calibration = Calibration(*calibration)
+        self.weak_calibration = Calibration(*weak_calibration or calibration)
 
     @staticmethod
     @functools.cache
@@ -107,36 +121,30 @@ class Detector(models.StoredModel):
         >>> len(ef.Detector.bundled().find(photo))
         1
         """
+        min_score = DEFAULT_SCORE if min_score is None else min_score
         with thread_limit(thread_count()):  # counts the cores once, and not at every step
             levels = build_levels(photo, min_size)
-            faces = self._find_in(levels, min_score, any_turn)[:n]
-            return Aligner.bundled().marked(levels.grey, levels.size, faces)
+            faces = self._verdicts(levels, min_score)
+            if any_turn:
+                faces = distinct(faces, self._turned(levels, (1, 2, 3), min_score), reach=0.5)
+            elif min_score < DEFAULT_SCORE and self._has_bars:
+                faces = distinct(faces, self._sideways(levels))
+            found = self._detections(levels, faces, min_score)[:n]
+            return Aligner.bundled().marked(levels.grey, levels.size, found)
 
-    def _find_in(
-        self, levels: PhotoLevels, min_score: float | None = None, any_turn: bool = False
-    ) -> list[Detection]:
-        """`find` without landmarks, for a pyramid that is already built."""
-        min_score = DEFAULT_SCORE if min_score is None else min_score
-        faces = self._verdicts(levels, min_score, sideways=not any_turn)
-        if any_turn:
-            turned = [self._turned_verdicts(levels, quarters, min_score) for quarters in (1, 2, 3)]
-            faces = dispatch.kernels.non_max_suppression(np.vstack([faces, *turned]), 0.5, True)
+    def _find_upright(self, levels: PhotoLevels, min_score: float) -> list[Detection]:
+        """`find` without turns or landmarks, for a pyramid that is already built."""
+        return self._detections(levels, self._verdicts(levels, min_score), min_score)
+
+    def _detections(self, levels: PhotoLevels, faces: Array, min_score: float) -> list[Detection]:
         # Sizes are estimates, so a face of just `min_size` must be given some room.
         least = 0.75 * levels.min_size
         found = [
             _detection(score, x, y, side, tilt, levels.size)
             for logit, x, y, side, tilt in faces.tolist()
-            if (score := self._score(logit)) >= min_score and side >= least
+            if (score := score_of(logit)) >= min_score and side >= least
         ]
         return [face for face in found if face.width > 0 and face.height > 0]
-
-    def _score(self, evidence: float) -> float:
-        slope, offset = self.calibration
-        return 0.5 + 0.5 * math.tanh((slope * evidence + offset) / 2)
-
-    def _evidence_for(self, score: float) -> float:
-        slope, offset = self.calibration
-        return (math.log(score / (1 - score)) - offset) / slope
 
     def _sweep(self, photo: PhotoLevels, slack: float = 0) -> Array:
         """The candidates that pass the first stage, from left to right."""
@@ -145,46 +153,43 @@ class Detector(models.StoredModel):
         swept = photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, threads)
         return swept.take(swept[:, 1].argsort(kind="stable"), axis=0)
 
-    def _verdicts(self, photo: PhotoLevels, min_score: float = 0, sideways: bool = True) -> Array:
-        """One candidate a face, best first. Those under `min_score` may be left out.
+    def _verdicts(self, photo: PhotoLevels, min_score: float = 0) -> Array:
+        """One candidate an upright face, best first. Those under `min_score` may be left out.
 
         Most of the work is on candidates with little hope. So ever deeper searches each give one
-        band of scores, and asking for weaker faces changes no other. With `sideways`, faces that
-        lie on their side count among the weaker ones.
+        band of scores, and asking for weaker faces changes no other.
         """
-        if not self._has_bars:
-            return verdicts(self.stages, photo.levels, self._sweep(photo))
-        swept = self._sweep(photo, SWEEP_SLACK if min_score < DEFAULT_SCORE else 0)
-        passed = reaching(swept, self.stages[0].cut)
-        faces = verdicts(self.stages, photo.levels, passed, strict=True)
-        faces = sure = reaching(faces, self._evidence_for(DEFAULT_SCORE))
-        for top, bottom in itertools.pairwise(_BANDS):
-            if min_score < top:
-                least = self._evidence_for(bottom) if bottom else -math.inf
-                weak = weak_verdicts(self.stages, photo.levels, swept, sure, least)
-                if sideways and top == DEFAULT_SCORE:
-                    lying = np.vstack([self._turned_verdicts(photo, q, top) for q in (1, 3)])
-                    # Few faces lie so, but as much clutter does: sure is then only likely.
-                    lying[:, 0] += least - self._evidence_for(top)
-                    weak = np.vstack([weak, lying])
-                weak[:, 0] = np.minimum(weak[:, 0], self._evidence_for(0.98 * top))
-                faces = distinct(np.vstack([faces, weak]))
+        strict = self._has_bars
+        bands = [band for band in itertools.pairwise(_BANDS) if strict and min_score < band[0]]
+        swept = self._sweep(photo, SWEEP_SLACK if bands else 0)
+        faces = verdicts(self.stages, photo.levels, reaching(swept, self.stages[0].cut), strict)
+        faces = self.calibration.applied(faces, faces[:, 0])
+        sure = reaching(faces, logit_of(DEFAULT_SCORE))
+        for top, bottom in bands:
+            weak = weak_verdicts(
+                self.stages, self.weak_calibration, photo.levels, swept, sure, logit_of(bottom)
+            )
+            faces = distinct(reaching(faces, logit_of(top)), held_under(top, weak))
         return faces
 
     @property
     def _has_bars(self) -> bool:
-        return all(math.isfinite(stage.bar) for stage in self.stages)
+        return len(self.stages) > 1 and all(math.isfinite(stage.bar) for stage in self.stages)
 
-    def _turned_verdicts(self, photo: PhotoLevels, quarters: int, min_score: float) -> Array:
+    def _sideways(self, photo: PhotoLevels) -> Array:
+        """The faces that lie on their side. Few do, but as much clutter: sure is only likely."""
+        faces = reaching(self._turned(photo, (1, 3), DEFAULT_SCORE), logit_of(DEFAULT_SCORE))
+        faces[:, 0] += logit_of(LIKELY_SCORE) - logit_of(DEFAULT_SCORE)
+        return held_under(DEFAULT_SCORE, faces)
+
+    def _turned(self, photo: PhotoLevels, turns: Sequence[int], min_score: float) -> Array:
         """`_verdicts` on the faces that are so many quarter turns clockwise from upright."""
-        size = photo.size[::-1] if quarters % 2 else photo.size
-        grey = np.ascontiguousarray(np.rot90(photo.grey, quarters))
-        faces = self._verdicts(levels_of(grey, size, photo.min_size), min_score, sideways=False)
-        centres = (faces[:, 1] + 1j * faces[:, 2] - complex(*size) / 2) * 1j**quarters
-        centres += complex(*photo.size) / 2
-        faces[:, 1], faces[:, 2] = centres.real, centres.imag
-        faces[:, 4] = np.angle(np.exp(1j * faces[:, 4]) * 1j**quarters)
-        return faces
+        return np.concatenate(
+            [
+                turned_back(self._verdicts(turned(photo, quarters), min_score), photo, quarters)
+                for quarters in turns
+            ]
+        )
 
     def _arrays(self) -> dict[str, Any]:
         arrays: dict[str, Any] = {
@@ -193,6 +198,7 @@ class Detector(models.StoredModel):
         }
         if self._has_bars:
             arrays["bars"] = np.array([stage.bar for stage in self.stages], float)
+            arrays["weak_calibration"] = np.array(self.weak_calibration, float)
         for s, (network, _, span, _) in enumerate(self.stages):
             arrays |= model_format.nested(
                 f"stage{s}", "stage", {**network.arrays(), "span": float(span)}
@@ -210,13 +216,17 @@ class Detector(models.StoredModel):
                 stages.append(Stage(Network.from_first_release(archive, s), cut))
         if not stages or not stages[0].network.slides:
             raise ValueError("it has no stage that slides")
-        slope, offset = archive.floats("calibration", 2, dtype=float).tolist()
+        calibrations = [
+            Calibration(*archive.floats(name, 2, dtype=float).tolist())
+            for name in ("calibration", "weak_calibration")
+            if name == "calibration" or name in archive
+        ]
         if "bars" in archive:
-            if slope <= 0:
+            if any(slope <= 0 for slope, _ in calibrations):
                 raise ValueError("its scores do not rise with its evidence")
             bars = archive.floats("bars", len(stages), dtype=float).tolist()
             stages = [stage._replace(bar=bar) for stage, bar in zip(stages, bars, strict=True)]
-        return cls(stages, (slope, offset))
+        return cls(stages, *calibrations)
 
 
 def _detection(score: float, x: float, y: float, side: float, tilt: float, size: Size) -> Detection:

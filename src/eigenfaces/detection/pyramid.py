@@ -90,7 +90,7 @@ def build_levels(photo: Picture | Decoded, min_size: float | None = None) -> Pho
     grey, size = load_reduced(
         photo, lambda size: _DETAIL * SWEPT_FACE / smallest_face(size, min_size)
     )
-    return levels_of(grey, size, smallest_face(size, min_size))
+    return _levels_of(grey, size, smallest_face(size, min_size))
 
 
 @functools.lru_cache(maxsize=16)
@@ -106,7 +106,7 @@ def _level_sizes(decoded: Size, size: Size, min_size: float) -> tuple[tuple[Size
     return tuple(decoded if s == finest else scaled_size(size, s) for s in scales), first_swept
 
 
-def levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
+def _levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
     sizes, first_swept = _level_sizes(grey.shape[::-1], size, float(min_size))
     pictures = Pyramid(grey).keep(sizes)
     # A dim photo is brightened, so that its faces are not taken for noise.
@@ -114,3 +114,22 @@ def levels_of(grey: Array, size: Size, min_size: float) -> PhotoLevels:
     gain = 255 / max(float(sample.max() - sample.min()), 255 / _MAX_GAIN)
     levels = dispatch.kernels.Levels(pictures, size, gain)
     return PhotoLevels(levels, first_swept, grey, size, min_size)
+
+
+def turned(photo: PhotoLevels, quarters: int) -> PhotoLevels:
+    """The pyramid of the photo, so many quarter turns anticlockwise."""
+    grey = np.ascontiguousarray(np.rot90(photo.grey, quarters))
+    return _levels_of(grey, _turned_size(photo, quarters), photo.min_size)
+
+
+def turned_back(faces: Array, photo: PhotoLevels, quarters: int) -> Array:
+    """Candidates in the `turned` photo, as they lie in the photo itself."""
+    logits, x, y, sides, tilts = faces.T
+    centres = (x + 1j * y - complex(*_turned_size(photo, quarters)) / 2) * 1j**quarters
+    centres += complex(*photo.size) / 2
+    tilts = np.angle(np.exp(1j * tilts) * 1j**quarters)
+    return np.column_stack([logits, centres.real, centres.imag, sides, tilts])
+
+
+def _turned_size(photo: PhotoLevels, quarters: int) -> Size:
+    return photo.size[::-1] if quarters % 2 else photo.size

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from .._ext._kernels import Levels
 
 _FLIP_ZOOM = 1.1
-SUPPORT_WEIGHT = 0.7
+_FACE_RADIUS = 0.35  # in sides of its square
+_SUPPORT_WEIGHT = 0.7
 _STRICT_OVERLAP, LOOSE_OVERLAP = 0.57, 0.65  # at which one candidate stands for another
 
 
@@ -43,8 +44,8 @@ def reaching(faces: Array, least: float) -> Array:
     return faces.compress(faces[:, 0] >= least, axis=0)
 
 
-def evidence(faces: Array, swept: Array) -> Array:
-    return dispatch.kernels.evidence(faces, swept, SUPPORT_WEIGHT)
+def evidence(faces: Array, swept: Array, weight: float = _SUPPORT_WEIGHT) -> Array:
+    return dispatch.kernels.evidence(faces, swept, weight)
 
 
 def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
@@ -52,9 +53,7 @@ def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = F
     faces, overlap = swept, _STRICT_OVERLAP if strict else LOOSE_OVERLAP
     for number, stage in enumerate(stages):
         if number:
-            faces = stage.judged(
-                levels, dispatch.kernels.non_max_suppression(faces, overlap, False)
-            )
+            faces = stage.judged(levels, dispatch.kernels.non_max_suppression(faces, overlap))
         faces = reaching(faces, stage.cut)
         if strict:
             faces = faces.compress(evidence(faces, swept) >= stage.bar, axis=0)
@@ -63,28 +62,20 @@ def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = F
     return faces
 
 
-def confirmed(last: Stage, levels: Levels, sifted: Array) -> Array:
-    """One row a place, averaged with a flip test-time augmentation of a wider window.
-
-    Even a sure face needs that, to keep its square steady.
-    """
-    faces = dispatch.kernels.non_max_suppression(sifted, 0.5, False)
-    return np.asarray((faces + last.judged(levels, faces, True, _FLIP_ZOOM)) / 2)
-
-
 def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
     """One row a face, best first, with its evidence in place of its logit."""
     if not len(faces := sift(stages, levels, swept, strict)):
         return faces
-    faces = confirmed(stages[-1], levels, faces)
+    faces = dispatch.kernels.non_max_suppression(faces, 0.5)
+    # Flip test-time augmentation: even a sure face needs it, to keep its square steady.
+    faces = (faces + stages[-1].judged(levels, faces, True, _FLIP_ZOOM)) / 2
     faces[:, 0] = evidence(faces, swept)
     return distinct(faces)
 
 
-def distinct(faces: Array) -> Array:
-    """Best first, without those that repeat a better one, or nearly hold it or lie in it.
+def distinct(*faces: Array, reach: float = _FACE_RADIUS) -> Array:
+    """Best first, without those that repeat a better one, or lie on its face or it on theirs.
 
-    In a crowd, one face may well cover half of another's square.
+    In a crowd, a face may well lie in the corner of another's square.
     """
-    suppress = dispatch.kernels.non_max_suppression
-    return suppress(suppress(faces, 0.5, False), 0.8, True)
+    return dispatch.kernels.non_max_suppression(np.concatenate(faces), 0.5, reach)

@@ -9,14 +9,18 @@ import numpy as np
 
 from .._ext import dispatch
 from .._utils.types import Array
-from .stages import LOOSE_OVERLAP, SUPPORT_WEIGHT, Stage, confirmed, distinct, evidence, reaching
+from .scores import LIKELY_SCORE, Calibration, logit_of
+from .stages import LOOSE_OVERLAP, Stage, distinct, evidence, reaching
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels
 
 SWEEP_SLACK = 1  # below the first stage's cut
-_RECOVERY = 2  # the evidence that later stages seldom add
-_HEAD_ZOOM = 1.3  # takes in a head's outline, which remains when its features are hidden
+_SUPPORT_WEIGHT = 0.5  # less than in the strict search, whose verdict rests on fewer views
+# What a candidate's logit seldom gains: from later stages, and from a closer look.
+_RECOVERY, _LAST_RECOVERY = 1.5, 1
+# Wider windows take in a head's outline, which remains when its features are hidden.
+_HEAD_ZOOMS = 1.25, 1.5
 # How far the faces of one photo usually differ: in log size, and in height, counted in faces.
 _SIZE_SPREAD, _HEIGHT_SPREAD = 0.4, 2
 _PEAK_RATIO = 5  # of that kernel's density to that of a face anywhere
@@ -24,45 +28,61 @@ _STRAYS = 0.1  # the share of faces that are unlike the others, however many tho
 
 
 def weak_verdicts(
-    stages: Sequence[Stage], levels: Levels, swept: Array, sure: Array, least: float
+    stages: Sequence[Stage],
+    calibration: Calibration,
+    levels: Levels,
+    swept: Array,
+    sure: Array,
+    least: float,
 ) -> Array:
-    """The verdicts whose evidence reaches `least`, in a photo that has these sure faces.
+    """The verdicts whose logit may reach `least`, in a photo that has these sure faces.
 
-    The windows were swept with `SWEEP_SLACK`. The last stage but one only saves time, and loses
-    hard faces: here it drops none, and gives a second opinion on the whole head.
+    The windows were swept with `SWEEP_SLACK`, and no later cut applies. The last stage but one,
+    which loses hard faces, only gives a second opinion.
     """
 
-    def weighed(faces: Array) -> Array:
-        # The slack adds windows to every candidate's support, be it a face or not.
-        slack = SUPPORT_WEIGHT * SWEEP_SLACK
-        return np.asarray(evidence(faces, swept) - slack + context(faces, sure))
+    def weighed(faces: Array, peers: Array) -> Array:
+        own = evidence(faces, swept, _SUPPORT_WEIGHT)
+        return calibration.applied(faces, own + context(faces, peers))
 
-    def hopeful(faces: Array) -> Array:
-        return np.asarray(faces[weighed(faces) >= least - _RECOVERY])
+    def hopeful(faces: Array, recovery: float) -> Array:
+        faces = dispatch.kernels.non_max_suppression(faces, LOOSE_OVERLAP)
+        return faces.compress(weighed(faces, sure)[:, 0] >= least - recovery, axis=0)
 
-    faces, (_, *middle, last) = swept, stages
-    for stage in (*middle[:-1], last):
-        faces = dispatch.kernels.non_max_suppression(faces, LOOSE_OVERLAP, False)
-        faces = reaching(stage.judged(levels, hopeful(faces)), stage.cut)
-    faces = confirmed(last, levels, hopeful(faces))
-    for stage in middle[-1:]:
-        heads = (stage.judged(levels, faces, flip, _HEAD_ZOOM)[:, 0] for flip in (False, True))
-        faces[:, 0] = (2 * faces[:, 0] + sum(heads) / 2) / 3
-    faces[:, 0] = weighed(faces)
-    return distinct(reaching(faces, least))
+    faces = swept
+    for stage in (*stages[1:-2], stages[-1]):
+        faces = stage.judged(levels, hopeful(faces, _RECOVERY))
+    faces = _looked_over(stages[-2], stages[-1], levels, hopeful(faces, _LAST_RECOVERY))
+    # In a dim or distant crowd, few faces are sure: the likely ones must speak for each other.
+    likely = reaching(weighed(faces, sure), logit_of(LIKELY_SCORE))
+    return weighed(faces, distinct(sure, likely))
 
 
-def context(faces: Array, sure: Array) -> Array:
-    """The log odds that the sure faces add to each candidate.
+def _looked_over(second: Stage, last: Stage, levels: Levels, faces: Array) -> Array:
+    """The last stage's candidates, averaged over more views (test-time augmentation)."""
+    flipped = last.judged(levels, faces, True)
+    wide = [
+        stage.judged(levels, faces, flip, zoom)
+        for stage, flips in ((second, (True, False)), (last, (False, True)))
+        for flip, zoom in zip(flips, _HEAD_ZOOMS, strict=True)
+    ]
+    # A wide view would enlarge the square.
+    looked = (faces + flipped + second.judged(levels, faces)) / 3
+    looked[:, 0] = np.mean([faces, flipped, *wide], axis=0)[:, 0]
+    return np.asarray(looked)
+
+
+def context(faces: Array, peers: Array) -> Array:
+    """The log odds that the other faces of its photo add to each candidate.
 
     By perspective, faces at one height in a photo are about one size. This is a kernel density
     estimate of that, in which a face that could be anywhere counts as one more sample.
     """
     density = np.ones(len(faces))
-    for _, x, y, side, _ in sure:
+    for _, x, y, side, _ in peers:
         sizes = np.log(faces[:, 3] / side) / _SIZE_SPREAD
         heights = (faces[:, 2] - y) / np.sqrt(faces[:, 3] * side) / _HEIGHT_SPREAD
-        # A window that holds the sure face's middle owes its looks to that face.
+        # A window that holds that face's middle owes its looks to it.
         is_other = np.maximum(abs(faces[:, 1] - x), abs(faces[:, 2] - y)) > faces[:, 3] / 2
         density += _PEAK_RATIO * np.exp(-(sizes**2 + heights**2) / 2) * is_other
-    return np.log(_STRAYS + (1 - _STRAYS) * density / (1 + len(sure)))
+    return np.log(_STRAYS + (1 - _STRAYS) * density / (1 + len(peers)))

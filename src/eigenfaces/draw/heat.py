@@ -6,8 +6,9 @@ import numpy as np
 from PIL import Image
 
 from .._utils.types import Array, Picture, Size
-from ..detection.cascade import LIKELY_SCORE, Detector
+from ..detection.cascade import Detector
 from ..detection.pyramid import build_levels, scaled_size
+from ..detection.scores import LIKELY_SCORE, score_of
 from ..io.images import load_grey, resize, to_bytes
 from ..search.find import Search
 from ..search.textbook import TextbookDetector
@@ -86,7 +87,7 @@ def _learned_heat(grey: Array, size: Size, detector: Detector, min_size: float |
     cut = detector.stages[0].cut
     swept, judged = detector._sweep(photo, slack=4), detector._verdicts(photo, LIKELY_SCORE)
     strengths = np.concatenate(
-        [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), list(map(detector._score, judged[:, 0]))]
+        [0.4 * np.minimum((swept[:, 0] - cut + 4) / 8, 1), list(map(score_of, judged[:, 0]))]
     )
     grid = scaled_size(size, 3 / photo.min_size)
     heat = np.zeros(grid[::-1], np.float32)

@@ -10,8 +10,9 @@ from PIL import Image
 
 from .._utils.types import Picture
 from ..detection.boxes import Box, as_detections
-from ..detection.cascade import LIKELY_SCORE, Detector
+from ..detection.cascade import Detector
 from ..detection.result import Detection
+from ..detection.scores import LIKELY_SCORE
 from ..io.images import load_image
 from ..search.find import Search
 from .drawing import check_margin, tilted_extent

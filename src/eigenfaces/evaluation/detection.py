@@ -11,13 +11,12 @@ from .._utils.types import Path
 from ..albums.batch import map_photos
 from ..detection.cascade import Detector
 from ..detection.result import Detection
+from ..detection.scores import WEAKEST_SCORE
 from ..search.find import Search
 from ..search.textbook import TextbookDetector
 from ..spaces.pixels import PENALTIES, FaceSpace
 from .boxes import Box, match_boxes, read_boxes
 from .trials import Counts, Row, check_report, listed_counts
-
-WEAKEST_SCORE = 0.02
 
 
 def evaluate_detection(

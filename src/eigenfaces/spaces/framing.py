@@ -11,12 +11,12 @@ from .._utils.types import Array, Picture, Size
 from ..detection.cascade import Detector
 from ..detection.pyramid import build_levels, scaled_size
 from ..detection.result import Detection
+from ..detection.scores import DEFAULT_SCORE, WEAKEST_SCORE
 from ..errors import NoFaceError
 from ..io import model_format
 from ..io.images import Decoded, describe, load_grey, load_reduced, resize
 
 _CLEARLY_LARGER = 1.6  # the subject's side over the next face's
-_VOUCHED_SCORE = 0.02
 _OFF_CENTRE = 0.15  # of a crop's width
 _CENTRAL = 0.12  # of a crop's side: how far its subject may be from its centre
 _TIGHT_SIDE = 128
@@ -46,7 +46,7 @@ def frame_of(mean_face: Array, aspect: float) -> Frame:
     aspect = min(max(aspect, 1 / 3), 3)
     width, height = 96, round(96 * aspect)
     mean = resize(np.ascontiguousarray(mean_face, np.float32), (width, height))
-    for face in Detector.bundled().find(mean, 1, 32, _VOUCHED_SCORE):
+    for face in Detector.bundled().find(mean, 1, 32, WEAKEST_SCORE):
         x, y, side, _ = face.frame()
         return Frame((width / 2 - x) / side, (height / 2 - y) / side, width / side, height / side)
     return Frame(0, 0, 1 / math.sqrt(aspect), math.sqrt(aspect))
@@ -85,9 +85,9 @@ def find_subject(picture: Picture | Decoded, cropped: bool) -> tuple[Detection |
     photo = build_levels(picture)
     width, height = photo.size
     crop_side = math.sqrt(width * height)
-    faces = Detector.bundled()._find_in(photo)
+    faces = Detector.bundled()._find_upright(photo, DEFAULT_SCORE)
     if cropped and len(faces) != 1:
-        faces = Detector.bundled()._find_in(photo, _VOUCHED_SCORE)
+        faces = Detector.bundled()._find_upright(photo, WEAKEST_SCORE)
     faces = [face for face in faces if face.score >= 0.5 or _fills(face, width, crop_side)]
     faces.sort(key=lambda face: (face.score < 0.5, -face.frame()[2]))
     if not cropped and not faces:

@@ -13,15 +13,16 @@ from eigenfaces._utils.types import Array
 from eigenfaces.detection.cascade import Detector
 from eigenfaces.detection.network import Network
 from eigenfaces.detection.stages import Stage
+from eigenfaces.detection.weak import SWEEP_SLACK
 
 from ..checkpoints import save
 from ..networks import Conv, block, valid
-from .calibration import calibrated, extended
+from .calibration import calibrated, extended, slackened
 from .learning import Learner, trimmed
 from .mining import erase_faces, mine
 from .portraits import Portraits
 from .quantisation import quantised
-from .scenes import SceneMaker
+from .scenes import CROWDS, SceneMaker
 from .windows import Jitter, View, WindowMaker
 
 
@@ -33,6 +34,7 @@ class Plan(NamedTuple):
     steps: int
     megapixels: Sequence[int]  # searched for false faces before each round
     passed: float  # background windows a megapixel that the stage lets through
+    judges_weak: bool = False  # whether the search for weak faces rests on its verdict
 
 
 # Each stage places the face better for the next, which has less to learn the better it is placed.
@@ -56,18 +58,22 @@ PLANS = (
         [valid(6, 2, 16), valid(2, 2, 48), valid(3, 1, 64), *block(1, 96, 64), valid(3, 1, 96),
          valid(2, 1, 160)],
         16000,
-        (600, 900, 1000, 1000),
+        (320,) * 4,
         35,
+        judges_weak=True,
     ),
     Plan(
-        View(36, 0.85, Jitter(0.075, 0.79, 1.16, 13), hardship=1, enlarged=0.4, noise=300),
+        View(36, 0.85, Jitter(0.075, 0.79, 1.16, 13), hardship=1, enlarged=0.4, framed=0.05,
+             noise=300),
         [valid(6, 2, 32), valid(2, 2, 64), valid(3, 1, 64), *block(3, 96, 64), valid(2, 2, 128),
          *block(3, 64, 128), *block(1, 256, 128), valid(3, 1, 256)],
         42000,
-        (1800,) * 12,
+        (320,) * 12,
         12,
+        judges_weak=True,
     ),
 )  # fmt: skip
+_FEW_CROWDS = 0.04  # part of a head looks much like a partly hidden face
 _USUAL_WINDOWS = 1500  # of each kind, to show the range of a stage's activations
 HELD_OUT = 8  # one background in this many is kept for choosing cuts
 
@@ -143,13 +149,18 @@ def _train_round(
     """Mine non-faces and learn from them. A plan's last round adds the stage."""
     torch.manual_seed(progress.random.integers(2**63))
     steps = max(round(plan.steps * effort / len(plan.megapixels)), 10)
-    # The earlier stages are loosened, to show this one more kinds of non-face.
-    earlier = [stage._replace(cut=stage.cut - 0.3) for stage in progress.stages]
+    if plan.judges_weak:
+        # It must learn from all that the weak search will bring it.
+        sweep, sifter = slackened(progress.stages[:2])
+        earlier, crowds = [sweep._replace(cut=sweep.cut - SWEEP_SLACK), sifter], _FEW_CROWDS
+    else:
+        # The earlier stages are loosened, to show this one more kinds of non-face.
+        earlier, crowds = [stage._replace(cut=stage.cut - 0.3) for stage in progress.stages], CROWDS
     if progress.learner is None:
         progress.learner = Learner(plan.layers, maker, steps * len(plan.megapixels), not earlier)
         progress.hunters, progress.rounds = earlier, 0
-    learner, scenes = progress.learner, SceneMaker(progress.backgrounds, portraits, progress.random)
-    megapixels = plan.megapixels[progress.rounds] * effort
+    learner, megapixels = progress.learner, plan.megapixels[progress.rounds] * effort
+    scenes = SceneMaker(progress.backgrounds, portraits, progress.random, crowds)
     learner.add(mine(progress.hunters, scenes, megapixels, plan.view))
     loss = learner.learn(maker, steps)
     progress.rounds += 1
@@ -158,7 +169,7 @@ def _train_round(
         progress.learner = None
         if plan is PLANS[-2]:
             progress.backgrounds = erase_faces(progress.stages, progress.backgrounds)
-        return loss
-    # A stage must be shown the windows that it saw, not the ones it would move to.
-    progress.hunters = extended(earlier, learner.stage(False), trial, 2 * plan.passed)
+    elif not plan.judges_weak:
+        # A stage must be shown the windows that it saw, not the ones it would move to.
+        progress.hunters = extended(earlier, learner.stage(False), trial, 2 * plan.passed)
     return loss

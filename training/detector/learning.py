@@ -19,6 +19,7 @@ MARGIN = 1  # pixels kept around a non-face, so that it is seldom shown twice in
 _UNITS = torch.tensor([1, 0.2, 0.2, 0.2, 0.2])  # make the corrections about as large as the logit
 _CORRECTION_WEIGHTS = torch.tensor([1.2, 1.2, 0.8, 0.5])
 _DRAWN_AT_ONCE = 100  # batches
+_KEPT_BYTES = 2**30  # of non-faces from earlier rounds
 
 
 def trimmed(others: Tensor) -> Tensor:
@@ -54,8 +55,11 @@ class Learner:
         return Stage(network, -20, self.span)
 
     def add(self, others: Tensor) -> None:
-        self.others = torch.cat([self.others, others])
-        self.mistaken = torch.cat([self.mistaken, torch.full((len(others),), 0.25)])
+        """Add non-faces, and forget the easiest of the earlier ones if there are too many."""
+        hardest = self.mistaken.argsort(descending=True)[: _KEPT_BYTES // others[0].numel()]
+        kept = hardest.sort().values
+        self.others = torch.cat([self.others[kept], others])
+        self.mistaken = torch.cat([self.mistaken[kept], torch.full((len(others),), 0.25)])
 
     def learn(self, maker: WindowMaker, steps: int) -> float:
         """Take that many steps, and return the recent loss."""

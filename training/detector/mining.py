@@ -12,12 +12,13 @@ from eigenfaces.detection.pyramid import build_levels
 from eigenfaces.detection.stages import Stage
 from eigenfaces.io.images import to_bytes
 
-from .calibration import cuts_passing, passing
+from .calibration import passing
 from .learning import MARGIN, OTHERS_PER_BATCH
 from .scenes import SceneMaker, away_from
 from .windows import View
 
-ERASED_PER_MEGAPIXEL = 0.6
+ERASED_PER_MEGAPIXEL = 1.5
+_SMALLEST = 14  # pixels: scenes are enlarged, and their tiny faces with them
 
 
 def mine(
@@ -43,10 +44,11 @@ def mine(
 
 def erase_faces(stages: Sequence[Stage], photos: Sequence[Array]) -> list[Array]:
     """Blank the most face-like places: a few real faces hide in any set of backgrounds."""
-    (cut,) = cuts_passing(stages, photos, ERASED_PER_MEGAPIXEL, search=Detector._verdicts)
-    cascade, copies = Detector(stages, (1, -cut)), [photo.copy() for photo in photos]
-    for photo in copies:
-        for face in cascade.find(photo):
-            place = photo[face.y : face.y + face.height, face.x : face.x + face.width]
-            place[:] = place.mean()
+    cascade, copies = Detector(stages), [photo.copy() for photo in photos]
+    found = [(face, photo) for photo in copies for face in cascade.find(photo, None, _SMALLEST)]
+    found.sort(key=lambda pair: -pair[0].score)
+    megapixels = sum(photo.size for photo in photos) / 1e6
+    for face, photo in found[: round(ERASED_PER_MEGAPIXEL * megapixels)]:
+        place = photo[face.y : face.y + face.height, face.x : face.x + face.width]
+        place[:] = place.mean()
     return copies

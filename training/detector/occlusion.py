@@ -55,3 +55,12 @@ def cut_off(windows: Tensor) -> None:
     rows = steps.clamp(lost[0], side - 1 - lost[1])
     columns = steps.clamp(lost[2], side - 1 - lost[3])
     windows[some] = windows[some[:, None, None], rows[:, :, None], columns[:, None, :]]
+
+
+def add_frames(windows: Tensor, probability: float) -> None:
+    """Put some windows in a plain frame, as a letterbox, a collage or a print's margin does."""
+    some, (u, v) = some_of(len(windows), probability), axes(windows.shape[-1])
+    left, top, right, bottom = (uniform(len(some), 0.22, 0.65) for _ in range(4))
+    inside = (-left < u) & (u < right) & (-top < v) & (v < bottom)
+    shade = uniform(len(some), -255, 400).clamp(0, 255)  # most often black or white
+    windows[some] = torch.where(inside, windows[some], shade)

@@ -14,6 +14,7 @@ from eigenfaces.io.images import resize, to_bytes
 from .portraits import Portraits
 
 SIDE = 512
+CROWDS = 0.15  # the usual share of scenes
 _NO_FACES = np.empty((0, 3))
 # Cuts a head out of its picture, and leaves the bystanders behind.
 _OVAL = Image.radial_gradient("L").resize((48, 48)).point(lambda radius: 6 * (180 - radius))
@@ -23,25 +24,29 @@ class SceneMaker:
     """Warped backgrounds, crowds of heads and drawn clutter."""
 
     def __init__(
-        self, backgrounds: Sequence[Array], portraits: Portraits, random: np.random.Generator
+        self,
+        backgrounds: Sequence[Array],
+        portraits: Portraits,
+        random: np.random.Generator,
+        crowds: float = CROWDS,
     ) -> None:
         self.backgrounds, self.portraits, self.random = backgrounds, portraits, random
         roots = np.sqrt([background.size for background in backgrounds])
-        self.chances = roots / roots.sum()
+        self.chances, self.crowds = roots / roots.sum(), crowds
         self.fonts = [ImageFont.load_default(size) for size in (14, 22, 34, 56, 90)]
 
     def scene(self) -> tuple[Array, Array]:
         """A photo, and the (x, y, side) of the upright faces in it."""
-        kind = self.random.random()
+        kind = self.random.random() - self.crowds
         photo = self.background()
-        if kind < 0.15:
+        if kind < 0:
             return self._crowd(photo)
-        if kind < 0.21:
+        if kind < 0.06:
             photo = self._drawn_on(photo)
-        elif kind < 0.29:  # faces are symmetric, and so are many things that pass for them
+        elif kind < 0.14:  # faces are symmetric, and so are many things that pass for them
             half = photo[:, : min(photo.shape[1], int(self.random.integers(30, 90)))]
             photo = np.pad(half, ((0, 0), (0, half.shape[1] * 2)), mode="symmetric")
-        elif kind < 0.39:
+        elif kind < 0.24:
             photo = self._collage(photo)
         return photo, _NO_FACES
 

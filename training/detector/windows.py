@@ -39,6 +39,7 @@ class View(NamedTuple):
     jitter: Jitter
     hardship: float  # scales how often the rarer troubles come: a small network has no room
     enlarged: float = 0  # the share of windows that have more pixels than their face had
+    framed: float = 0  # the share of windows that show a picture's frame
     noise: float = NOISE  # see `Network`
 
 
@@ -83,6 +84,8 @@ class WindowMaker:
         exposure.add_reflections(windows, clutter.roll(3, 0), 0.3 * hardship)
         occlusion.cut_off(windows)
         windows = exposure.developed(windows)
+        if self.view.framed:
+            occlusion.add_frames(windows, self.view.framed)
         if self.view.enlarged:
             exposure.coarsen(windows, self.view.enlarged)
         return windows, corrections[:count]

@@ -15,7 +15,7 @@ from eigenfaces.detection.weak import SWEEP_SLACK, weak_verdicts
 
 Search = Callable[[Detector, PhotoLevels], Array]
 
-_EVEN_ODDS = 0.01  # false faces a megapixel at a score of 0.5: too rare to count
+_EVEN_ODDS = 0.02  # false faces a megapixel at a score of 0.5: too rare to count
 # For each search, two rates of false faces a megapixel, and the logits that are to have those.
 _STRICT_LOGITS = {rate: math.log(_EVEN_ODDS / rate) for rate in (0.1, 3)}
 _WEAK_LOGITS = {0.03: logit_of(0.3), 30: logit_of(WEAKEST_SCORE)}

@@ -12,7 +12,7 @@ from ..networks import in_bytes, standardised
 from .networks import described
 
 # The byte that all but a rare few inputs stay under. Higher would leave the weights too few steps.
-_LARGE_INPUT, _RARE = 184, 1e-4
+_LARGE_INPUT, _RARE = 160, 1e-4
 # Half of what 16 bits hold: a sum that overflows wraps around, and photos hold unusual windows.
 _LARGEST_SUM = 2**14
 

@@ -116,7 +116,7 @@ def float_layer(weights: Tensor, bias: Tensor, stride: int) -> Layer:
     """A layer of (side, side, inputs, outputs) weights, widened to whole blocks of channels."""
     spare = (0, -len(bias) % dispatch.kernels.channel_block)
     weights, bias = functional.pad(weights, spare), functional.pad(bias, spare)
-    return Layer(weights.contiguous().numpy(), bias.numpy(), stride)
+    return Layer(weights.contiguous().numpy(force=True), bias.numpy(force=True), stride)
 
 
 def in_bytes(layer: Layer, finest: Array | float = 1e-14) -> Layer:

@@ -41,6 +41,7 @@ def _as_matrix(weights: Tensor) -> Tensor:
 
 
 def best_device() -> torch.device:
+    torch.backends.cudnn.benchmark = True  # its guesses are poor for such small pictures
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

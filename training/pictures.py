@@ -13,14 +13,15 @@ def axes(side: int) -> tuple[Tensor, Tensor]:
 
 def smooth_noise(count: int, knots: int, side: int) -> Tensor:
     """Random fields of about unit variance that change over 1/knots of the side."""
-    return upsampled(torch.randn(count, knots, knots), side)
+    return resized(torch.randn(count, knots, knots), side)
 
 
-def upsampled(fields: Tensor, side: int) -> Tensor:
-    """(n, k, k) values spread over side × side by cubic interpolation."""
-    knots = fields.shape[-1]
-    basis = functional.interpolate(torch.eye(knots)[None, None], (side, knots), mode="bicubic")
-    return basis[0, 0] @ fields @ basis[0, 0].T
+def resized(pictures: Tensor, side: int, mode: str = "bicubic") -> Tensor:
+    """(n, side, side), as two matrix products."""
+    given = pictures.shape[-1]
+    identity = torch.eye(given)[None, None]
+    basis = functional.interpolate(identity, (side, given), mode=mode, antialias=side < given)[0, 0]
+    return basis @ pictures @ basis.T
 
 
 def uniform(count: int, low: float, high: float) -> Tensor:

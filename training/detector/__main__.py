@@ -17,7 +17,8 @@ from eigenfaces.io.sources import gather
 
 from .. import datasets
 from . import portraits
-from .cascade import train
+from .cascade import Training
+from .learning import BATCH
 
 QUICK = 0.15  # a few crops of one's own are soon learned
 
@@ -38,6 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--effort", type=float, help=f"scales the time taken (default 1; {QUICK} with --faces)"
     )
+    parser.add_argument(
+        "--batch", type=int, default=BATCH, help="windows a step; a GPU has room for thousands"
+    )
     parser.add_argument("--checkpoint", type=Path, help="a file to resume from and to keep up")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
@@ -54,8 +58,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         else:
             faces = portraits.public(datasets.data_folder())
         effort = options.effort or (QUICK if options.faces else 1)
-        detector = train(faces, backgrounds, effort, options.seed, options.checkpoint, say)
-        detector.save(options.output)
+        training = Training(
+            faces, backgrounds, effort, options.batch, options.seed, options.checkpoint
+        )
+        training.run(say).save(options.output)
     except (EigenfacesError, OSError) as error:
         parser.exit(2, f"error: {error}\n")
 

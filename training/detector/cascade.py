@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +13,19 @@ import torch
 from eigenfaces._utils.types import Array
 from eigenfaces.detection.cascade import Detector
 from eigenfaces.detection.network import Network
+from eigenfaces.detection.result import Detection
 from eigenfaces.detection.stages import Stage
 from eigenfaces.detection.weak import SWEEP_SLACK
 
 from ..checkpoints import save
 from ..networks import Conv, block, valid
+from ..optimiser import best_device
 from .calibration import calibrated, extended, slackened
-from .learning import Learner, trimmed
-from .mining import erase_faces, mine
+from .learning import BATCH, Learner, trimmed
+from .mining import Hunt, Miners, erased, hidden_faces
 from .portraits import Portraits
 from .quantisation import quantised
-from .scenes import CROWDS, SceneMaker
+from .scenes import SceneMaker
 from .windows import Jitter, View, WindowMaker
 
 
@@ -35,6 +38,10 @@ class Plan(NamedTuple):
     megapixels: Sequence[int]  # searched for false faces before each round
     passed: float  # background windows a megapixel that the stage lets through
     judges_weak: bool = False  # whether the search for weak faces rests on its verdict
+
+    @property
+    def crowds(self) -> float:
+        return _FEW_CROWDS if self.judges_weak else _CROWDS
 
 
 # Each stage places the face better for the next, which has less to learn the better it is placed.
@@ -73,9 +80,14 @@ PLANS = (
         judges_weak=True,
     ),
 )  # fmt: skip
-_FEW_CROWDS = 0.04  # part of a head looks much like a partly hidden face
+# Shares of the scenes. To a judge of weak faces, part of a head looks much like a hidden face.
+_CROWDS, _FEW_CROWDS = 0.15, 0.04
 _USUAL_WINDOWS = 1500  # of each kind, to show the range of a stage's activations
-HELD_OUT = 8  # one background in this many is kept for choosing cuts
+_HELD_OUT = 8  # one background in this many is kept for choosing cuts
+_TRIAL_PHOTOS, _QUICK_TRIAL_PHOTOS = 2500, 200  # made of those: for the scores, and for a cut
+_MOST_MINING = 2  # efforts: beyond it, the scenes only repeat themselves
+_KEPT_BYTES = 2**30  # of non-faces from earlier rounds, for each effort
+_CHECKPOINT_SECONDS = 300
 
 
 @dataclasses.dataclass
@@ -83,50 +95,111 @@ class Progress:
     """All that a training needs to go on."""
 
     random: np.random.Generator
-    backgrounds: Sequence[Array]
     stages: list[Stage] = dataclasses.field(default_factory=list)
+    hidden_faces: list[tuple[int, Detection]] = dataclasses.field(default_factory=list)
     hunters: list[Stage] = dataclasses.field(default_factory=list)  # they mine the next round
     learner: Learner | None = None
     rounds: int = 0  # that the learner has had
 
 
-def train(
-    portraits: Portraits,
-    backgrounds: Sequence[Array],
-    effort: float,
-    seed: int,
-    checkpoint: Path | None,
-    say: Callable[[str], None],
-) -> Detector:
-    """Train, resuming from the checkpoint if there is one."""
-    unseen = SceneMaker(backgrounds[::HELD_OUT], portraits, np.random.default_rng([seed, 0]))
-    trial = [unseen.background(varied=False) for _ in range(max(round(2500 * effort), 20))]
-    seen = [photo for i, photo in enumerate(backgrounds) if i % HELD_OUT]
-    progress = Progress(np.random.default_rng([seed, 1]), seen)
-    if checkpoint and checkpoint.exists():
-        progress = torch.load(checkpoint, weights_only=False)
-    for plan in PLANS[len(progress.stages) :]:
-        maker, number = WindowMaker(portraits, plan.view), len(progress.stages) + 1
-        while len(progress.stages) < number:
-            loss = _train_round(progress, plan, maker, portraits, trial[:200], effort)
-            say(f"stage {number}: loss {loss:.3f}")
-            if checkpoint:
-                save(progress, checkpoint)
-    return calibrated(_finished(progress, portraits, effort), trial)
+class Training:
+    """One run, which resumes from its checkpoint if there is one."""
+
+    def __init__(
+        self,
+        portraits: Portraits,
+        backgrounds: Sequence[Array],
+        effort: float,
+        batch: int,
+        seed: int,
+        checkpoint: Path | None,
+    ) -> None:
+        self.portraits, self.effort, self.batch, self.seed = portraits, effort, batch, seed
+        self.held_out = backgrounds[::_HELD_OUT]
+        self.seen = [photo for i, photo in enumerate(backgrounds) if i % _HELD_OUT]
+        self.checkpoint, self.progress = checkpoint, Progress(np.random.default_rng([seed, 1]))
+        if checkpoint and checkpoint.exists():
+            self.progress = torch.load(checkpoint, weights_only=False)
+
+    def run(self, say: Callable[[str], None]) -> Detector:
+        saved = time.monotonic()
+        for number in range(len(self.progress.stages), len(PLANS)):
+            for loss in self._rounds(PLANS[number]):
+                say(f"stage {number + 1}: loss {loss:.3f}")
+                is_due = time.monotonic() > saved + _CHECKPOINT_SECONDS
+                if self.checkpoint and (is_due or not self.progress.learner):
+                    save(self.progress, self.checkpoint)
+                    saved = time.monotonic()
+        return calibrated(self._finished(), self._trial(_TRIAL_PHOTOS))
+
+    def _trial(self, most: int) -> list[Array]:
+        """Photos without faces that no stage has seen."""
+        scenes = SceneMaker(self.held_out, self.portraits, np.random.default_rng([self.seed, 0]))
+        count = min(max(round(_TRIAL_PHOTOS * self.effort), 20), most)
+        return [scenes.background(varied=False) for _ in range(count)]
+
+    def _rounds(self, plan: Plan) -> Iterator[float]:
+        """Mine non-faces and learn from them, and give each round's loss. The last adds a stage."""
+        progress, trial = self.progress, self._trial(_QUICK_TRIAL_PHOTOS)
+        rounds = len(plan.megapixels)
+        steps = max(round(plan.steps / rounds * self.effort * BATCH / self.batch), 10)
+        earlier = _first_hunters(plan, progress.stages)
+        backgrounds = erased(self.seen, progress.hidden_faces)
+        with Miners(backgrounds, self.portraits) as miners, best_device():
+            maker = WindowMaker(self.portraits, plan.view)
+            if progress.learner is None:
+                torch.manual_seed(progress.random.integers(2**63))
+                progress.learner = Learner(
+                    plan.layers, maker, steps * rounds, self.batch, sweeps=not earlier
+                )
+                progress.hunters, progress.rounds = earlier, 0
+            while learner := progress.learner:
+                torch.manual_seed(progress.random.integers(2**63))
+                hunt = Hunt(progress.hunters, plan.view, plan.crowds)
+                megapixels = plan.megapixels[progress.rounds] * min(self.effort, _MOST_MINING)
+                others = miners.catch(hunt, megapixels, progress.random)
+                learner.add(others, _KEPT_BYTES * max(self.effort, 1))
+                loss = learner.learn(maker, steps)
+                progress.rounds += 1
+                if progress.rounds == rounds:
+                    self._add(learner.stage(True), plan, trial)
+                elif not plan.judges_weak:
+                    # A stage must be shown the windows that it saw, not the ones it would move to.
+                    unmoving = learner.stage(False)
+                    progress.hunters = extended(earlier, unmoving, trial, 2 * plan.passed)
+                yield loss
+
+    def _add(self, stage: Stage, plan: Plan, trial: Sequence[Array]) -> None:
+        progress = self.progress
+        progress.stages = extended(progress.stages, stage, trial, plan.passed)
+        progress.learner = None
+        if plan is PLANS[-2]:
+            progress.hidden_faces = hidden_faces(progress.stages, self.seen)
+
+    def _finished(self) -> list[Stage]:
+        """The stages, each quantised on faces and on the non-faces that reach it."""
+        progress, stages = self.progress, []
+        torch.manual_seed(progress.random.integers(2**63))
+        scenes = SceneMaker(self.seen, self.portraits, progress.random)
+        for plan, stage in zip(PLANS, progress.stages, strict=True):
+            maker = WindowMaker(self.portraits, plan.view)
+            megapixels = plan.megapixels[0] * min(self.effort, 1) / 10
+            others = torch.as_tensor(Hunt(stages, plan.view, _CROWDS).catch(scenes, megapixels))
+            others = trimmed(others[torch.randperm(len(others))[:_USUAL_WINDOWS]])
+            windows, _ = maker.batch(maker.choose(len(others)), others)
+            stages.append(stage._replace(network=quantised(stage.network, windows)))
+        stages[-1] = _enlarging(stages[-1], self.portraits.reported)
+        return stages
 
 
-def _finished(progress: Progress, portraits: Portraits, effort: float) -> list[Stage]:
-    """The stages, each quantised on faces and on the non-faces that reach it."""
-    torch.manual_seed(progress.random.integers(2**63))
-    scenes, stages = SceneMaker(progress.backgrounds, portraits, progress.random), []
-    for plan, stage in zip(PLANS, progress.stages, strict=True):
-        maker = WindowMaker(portraits, plan.view)
-        others = mine(stages, scenes, plan.megapixels[0] * effort / 10, plan.view)
-        others = trimmed(others[torch.randperm(len(others))[:_USUAL_WINDOWS]])
-        windows, _ = maker.batch(maker.choose(len(others)), others)
-        stages.append(stage._replace(network=quantised(stage.network, windows)))
-    stages[-1] = _enlarging(stages[-1], portraits.reported)
-    return stages
+def _first_hunters(plan: Plan, earlier: Sequence[Stage]) -> list[Stage]:
+    """The stages that find a plan's first non-faces."""
+    if plan.judges_weak:
+        # It must learn from all that the weak search will bring it.
+        sweep, sifter = slackened(earlier[:2])
+        return [sweep._replace(cut=sweep.cut - SWEEP_SLACK), sifter]
+    # They are loosened, to show this stage more kinds of non-face.
+    return [stage._replace(cut=stage.cut - 0.3) for stage in earlier]
 
 
 def _enlarging(stage: Stage, factor: float) -> Stage:
@@ -136,40 +209,3 @@ def _enlarging(stage: Stage, factor: float) -> Stage:
     bias[3] += math.log(factor)
     layers.append(last._replace(bias=bias))
     return stage._replace(network=Network(layers, stage.network.window, stage.network.noise))
-
-
-def _train_round(
-    progress: Progress,
-    plan: Plan,
-    maker: WindowMaker,
-    portraits: Portraits,
-    trial: Sequence[Array],
-    effort: float,
-) -> float:
-    """Mine non-faces and learn from them. A plan's last round adds the stage."""
-    torch.manual_seed(progress.random.integers(2**63))
-    steps = max(round(plan.steps * effort / len(plan.megapixels)), 10)
-    if plan.judges_weak:
-        # It must learn from all that the weak search will bring it.
-        sweep, sifter = slackened(progress.stages[:2])
-        earlier, crowds = [sweep._replace(cut=sweep.cut - SWEEP_SLACK), sifter], _FEW_CROWDS
-    else:
-        # The earlier stages are loosened, to show this one more kinds of non-face.
-        earlier, crowds = [stage._replace(cut=stage.cut - 0.3) for stage in progress.stages], CROWDS
-    if progress.learner is None:
-        progress.learner = Learner(plan.layers, maker, steps * len(plan.megapixels), not earlier)
-        progress.hunters, progress.rounds = earlier, 0
-    learner, megapixels = progress.learner, plan.megapixels[progress.rounds] * effort
-    scenes = SceneMaker(progress.backgrounds, portraits, progress.random, crowds)
-    learner.add(mine(progress.hunters, scenes, megapixels, plan.view))
-    loss = learner.learn(maker, steps)
-    progress.rounds += 1
-    if progress.rounds == len(plan.megapixels):
-        progress.stages = extended(progress.stages, learner.stage(True), trial, plan.passed)
-        progress.learner = None
-        if plan is PLANS[-2]:
-            progress.backgrounds = erase_faces(progress.stages, progress.backgrounds)
-    elif not plan.judges_weak:
-        # A stage must be shown the windows that it saw, not the ones it would move to.
-        progress.hunters = extended(earlier, learner.stage(False), trial, 2 * plan.passed)
-    return loss

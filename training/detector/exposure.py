@@ -2,9 +2,18 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from ..pictures import axes, blurred, chance, deviation, mean, smooth_noise, some_of, uniform
+from ..pictures import (
+    axes,
+    blurred,
+    chance,
+    deviation,
+    mean,
+    resized,
+    smooth_noise,
+    some_of,
+    uniform,
+)
 
 
 def add_shadows(windows: Tensor, probability: float) -> None:
@@ -55,8 +64,6 @@ def coarsen(windows: Tensor, probability: float) -> None:
     """Make some windows look enlarged from a few noisy pixels, as a small face's are."""
     some, side = some_of(len(windows), probability), windows.shape[-1]
     pixels = round(side * float(uniform(1, 0.39, 0.82)))
-    small = functional.interpolate(windows[some, None], pixels, mode="bilinear", antialias=True)[
-        :, 0
-    ]
+    small = resized(windows[some], pixels, "bilinear")
     small += torch.randn_like(small) * (0.12 * uniform(len(some), 0, 1).square() * deviation(small))
-    windows[some] = functional.interpolate(small[:, None], side, mode="bilinear")[:, 0]
+    windows[some] = resized(small, side, "bilinear")

@@ -30,7 +30,7 @@ def described(windows: Tensor, space: Tensor, stride: int) -> Tensor:
     """The twin of `patches.pxi`: (n, rows, columns, channels)."""
     side, pixels = space.shape[-1], windows - mean(windows)
     patches = pixels.unfold(1, side, stride).unfold(2, side, stride).flatten(3)
-    with torch.autocast("cpu", enabled=False):
+    with torch.autocast(windows.device.type, enabled=False):
         coefficients = patches @ space.flatten(1).T
     variance = (torch.linalg.vector_norm(patches, dim=3, keepdim=True) / side).square()
     variance = (variance - patches.mean(dim=3, keepdim=True).square()).clamp(min=0)
@@ -49,8 +49,8 @@ class SweepNetwork(nn.Module):
         first, self.window = layers[0], faces.shape[-1]
         self.stride = first.stride
         # Divided by the side, so that squared coefficients add up to the patch's variance.
-        space = face_space_of_patches(faces.numpy(), first.side, first.channels - 2) / first.side
-        self.space = torch.tensor(space, dtype=torch.float32)
+        space = face_space_of_patches(faces.numpy(force=True), first.side, first.channels - 2)
+        self.space = torch.tensor(space / first.side, dtype=torch.float32)
         self.judge = ConvNet(first.places(self.window), layers[1:], OUTPUTS, first.channels)
         # Small coefficients matter as much as large ones, so each starts at unit spread.
         self.spread = described(faces, self.space, self.stride).std(dim=(0, 1, 2))
@@ -62,7 +62,7 @@ class SweepNetwork(nn.Module):
         """As `ConvNet.exported`, but the network slides."""
         space = self.space.permute(1, 2, 0)[:, :, None]
         first, *rest = self.judge.folded(matrix, offset)
-        first = first._replace(weights=first.weights / self.spread.numpy()[:, None])
+        first = first._replace(weights=first.weights / self.spread.numpy(force=True)[:, None])
         return Network(
             [float_layer(space, torch.zeros(len(self.space)), self.stride), first, *rest]
         )

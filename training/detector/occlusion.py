@@ -24,7 +24,8 @@ def add_ellipses(windows: Tensor, clutter: Tensor) -> None:
     """Cover some windows with an ellipse of clutter, which casts a shadow."""
     some = some_of(len(windows), float(_ELLIPSES[:, 0].sum()))
     count, side = len(some), windows.shape[-1]
-    kinds = _ELLIPSES[torch.multinomial(_ELLIPSES[:, 0], max(count, 1), True)[:count]]
+    kinds = _ELLIPSES.to(windows.device)
+    kinds = kinds[torch.multinomial(kinds[:, 0], max(count, 1), True)[:count]]
     drawn = torch.lerp(kinds[:, 1::2], kinds[:, 2::2], torch.rand(count, 4))
     distance, turns, wide, deep = drawn[..., None, None].unbind(1)
     sine, cosine = (2 * math.pi * turns).sin(), (2 * math.pi * turns).cos()

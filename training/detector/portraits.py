@@ -1,6 +1,7 @@
 """The faces that a detector learns from, each with its square."""
 
 import collections
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +50,13 @@ class Portraits(NamedTuple):
             view = Squares(sides[i : i + 1], centres[i : i + 1])
             stack[i] = to_bytes(view.cut(picture, picture.shape[::-1], side)[0])
         return stack
+
+    def sample(self, most: int) -> "Portraits":
+        """No more than that many, evenly spread."""
+        step = math.ceil(len(self.pictures) / most)
+        squares = Squares(*(column[::step] for column in self.squares))
+        heads = self.heads[self.heads % step == 0] // step
+        return Portraits(self.pictures[::step], squares, self.weights[::step], heads, self.reported)
 
     def reach(self) -> Array:
         """(n, 4): each picture's left, top, right and bottom from the face's centre, in squares."""

@@ -14,7 +14,6 @@ from eigenfaces.io.images import resize, to_bytes
 from .portraits import Portraits
 
 SIDE = 512
-CROWDS = 0.15  # the usual share of scenes
 _NO_FACES = np.empty((0, 3))
 # Cuts a head out of its picture, and leaves the bystanders behind.
 _OVAL = Image.radial_gradient("L").resize((48, 48)).point(lambda radius: 6 * (180 - radius))
@@ -24,20 +23,16 @@ class SceneMaker:
     """Warped backgrounds, crowds of heads and drawn clutter."""
 
     def __init__(
-        self,
-        backgrounds: Sequence[Array],
-        portraits: Portraits,
-        random: np.random.Generator,
-        crowds: float = CROWDS,
+        self, backgrounds: Sequence[Array], portraits: Portraits, random: np.random.Generator
     ) -> None:
         self.backgrounds, self.portraits, self.random = backgrounds, portraits, random
         roots = np.sqrt([background.size for background in backgrounds])
-        self.chances, self.crowds = roots / roots.sum(), crowds
+        self.chances = roots / roots.sum()
         self.fonts = [ImageFont.load_default(size) for size in (14, 22, 34, 56, 90)]
 
-    def scene(self) -> tuple[Array, Array]:
-        """A photo, and the (x, y, side) of the upright faces in it."""
-        kind = self.random.random() - self.crowds
+    def scene(self, crowds: float) -> tuple[Array, Array]:
+        """A photo, by that chance of a crowd, and the (x, y, side) of the upright faces in it."""
+        kind = self.random.random() - crowds
         photo = self.background()
         if kind < 0:
             return self._crowd(photo)

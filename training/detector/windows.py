@@ -49,11 +49,11 @@ class WindowMaker:
     def __init__(self, portraits: Portraits, view: View) -> None:
         self.view, jitter = view, view.jitter
         per_square = 1.25 * view.side / view.span * math.sqrt(jitter.smallest * jitter.largest)
-        self.canvases = torch.from_numpy(portraits.canvases(round(_CANVAS * per_square), _CANVAS))
-        self.reach = torch.from_numpy(portraits.reach()).float()[..., None, None]
-        self.tilts = torch.from_numpy(np.angle(portraits.squares.factors)).float()[..., None]
-        self.weights = torch.from_numpy(portraits.weights)
-        self.heads = torch.from_numpy(portraits.heads)
+        self.canvases = torch.as_tensor(portraits.canvases(round(_CANVAS * per_square), _CANVAS))
+        self.reach = torch.as_tensor(portraits.reach()).float()[..., None, None]
+        self.tilts = torch.as_tensor(np.angle(portraits.squares.factors)).float()[..., None]
+        self.weights = torch.as_tensor(portraits.weights)
+        self.heads = torch.as_tensor(portraits.heads)
 
     def choose(self, count: int, emphasis: Tensor | float = 1.0) -> Tensor:
         return torch.multinomial(self.weights * emphasis, count, replacement=True)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from eigenfaces.detection.landmarks import MIRRORED_ORDER, Squares
 
 from ..faces import SIDE, TEMPLATE, Faces, lattice, sample
-from ..pictures import blurred, chance, deviation, mean, smooth_noise, uniform, upsampled
+from ..pictures import blurred, chance, deviation, mean, resized, smooth_noise, uniform
 
 _CENTRE = SIDE * (0.5 + 0.5j)
 _COMBINED = 0.65  # the share of faces that are made of two
@@ -50,7 +50,7 @@ def _aligned_landmarks(faces: Faces, chosen: Tensor, mirrored: Tensor) -> Tensor
 def _view(faces: Faces, chosen: Tensor, mirrored: Tensor, warp: Tensor) -> tuple[Tensor, Tensor]:
     """Aligned and warped faces, and how far each pixel is from 0 (outside the crop) to 1."""
     places = _CENTRE + SIDE * lattice(SIDE)
-    places = places + torch.complex(upsampled(warp.real, SIDE), upsampled(warp.imag, SIDE))
+    places = places + torch.complex(resized(warp.real, SIDE), resized(warp.imag, SIDE))
     places = torch.where(mirrored, SIDE - places.conj(), places)
     factor, shift = Squares.fitting(TEMPLATE, faces.landmarks[chosen])
     places = factor[..., None] * places + shift[..., None]

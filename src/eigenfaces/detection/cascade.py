@@ -162,7 +162,8 @@ class Detector(models.StoredModel):
         strict = self._has_bars
         bands = [band for band in itertools.pairwise(_BANDS) if strict and min_score < band[0]]
         swept = self._sweep(photo, SWEEP_SLACK if bands else 0)
-        faces = verdicts(self.stages, photo.levels, reaching(swept, self.stages[0].cut), strict)
+        passed = reaching(swept, self.stages[0].cut) if bands else swept
+        faces = verdicts(self.stages, photo.levels, passed, strict)
         faces = self.calibration.applied(faces, faces[:, 0])
         sure = reaching(faces, logit_of(DEFAULT_SCORE))
         for top, bottom in bands:

@@ -28,13 +28,16 @@ class Calibration(NamedTuple):
 
     def applied(self, faces: Array, evidence: Array) -> Array:
         """The candidates, with the logits for this evidence."""
-        faces = faces.copy()
-        faces[:, 0] = self.slope * evidence + self.offset
-        return faces
+        return _with_logits(faces, self.slope * evidence + self.offset)
 
 
 def held_under(score: float, faces: Array) -> Array:
     """The candidates, of which the better are pressed together just under this score."""
-    ceiling = logit_of(0.98 * score)
-    excess = np.maximum(faces[:, 0] - ceiling, 0)
-    return Calibration().applied(faces, faces[:, 0] - excess + 0.01 * np.tanh(excess / 4))
+    excess = np.maximum(faces[:, 0] - logit_of(0.98 * score), 0)
+    return _with_logits(faces, faces[:, 0] - excess + 0.01 * np.tanh(excess / 4))
+
+
+def _with_logits(faces: Array, logits: Array) -> Array:
+    faces = faces.copy()
+    faces[:, 0] = logits
+    return faces

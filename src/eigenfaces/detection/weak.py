@@ -41,21 +41,22 @@ def weak_verdicts(
     which loses hard faces, only gives a second opinion.
     """
 
-    def weighed(faces: Array, peers: Array) -> Array:
-        own = evidence(faces, swept, _SUPPORT_WEIGHT)
+    def weighed(faces: Array, own: Array, peers: Array) -> Array:
         return calibration.applied(faces, own + context(faces, peers))
 
     def hopeful(faces: Array, recovery: float) -> Array:
         faces = dispatch.kernels.non_max_suppression(faces, LOOSE_OVERLAP)
-        return faces.compress(weighed(faces, sure)[:, 0] >= least - recovery, axis=0)
+        logits = weighed(faces, evidence(faces, swept, _SUPPORT_WEIGHT), sure)[:, 0]
+        return faces.compress(logits >= least - recovery, axis=0)
 
     faces = swept
     for stage in (*stages[1:-2], stages[-1]):
         faces = stage.judged(levels, hopeful(faces, _RECOVERY))
     faces = _looked_over(stages[-2], stages[-1], levels, hopeful(faces, _LAST_RECOVERY))
+    own = evidence(faces, swept, _SUPPORT_WEIGHT)
     # In a dim or distant crowd, few faces are sure: the likely ones must speak for each other.
-    likely = reaching(weighed(faces, sure), logit_of(LIKELY_SCORE))
-    return weighed(faces, distinct(sure, likely))
+    likely = reaching(weighed(faces, own, sure), logit_of(LIKELY_SCORE))
+    return weighed(faces, own, distinct(sure, likely))
 
 
 def _looked_over(second: Stage, last: Stage, levels: Levels, faces: Array) -> Array:

@@ -88,14 +88,14 @@ def find_subject(picture: Picture | Decoded, cropped: bool) -> tuple[Detection |
     faces = Detector.bundled()._find_upright(photo, DEFAULT_SCORE)
     if cropped and len(faces) != 1:
         faces = Detector.bundled()._find_upright(photo, WEAKEST_SCORE)
-    faces = [face for face in faces if face.score >= 0.5 or _fills(face, width, crop_side)]
-    faces.sort(key=lambda face: (face.score < 0.5, -face.frame()[2]))
+    sure = sorted((face for face in faces if face.score >= DEFAULT_SCORE), key=_side, reverse=True)
+    filling = (face for face in faces[len(sure) :] if _fills(face, width, crop_side))
+    faces = sure + sorted(filling, key=_side, reverse=True)
     if not cropped and not faces:
         raise NoFaceError(
             f"{describe(picture)}: no face found (if it is a crop of one, say --cropped)"
         )
-    sure = [face.frame()[2] for face in faces if face.score >= 0.5]
-    if len(sure) > 1 and sure[0] < _CLEARLY_LARGER * sure[1]:
+    if len(sure) > 1 and _side(sure[0]) < _CLEARLY_LARGER * _side(sure[1]):
         # A vouched crop is of the face at its centre, even if a neighbour shows at its edge.
         centre, reach = (width / 2, height / 2), _CENTRAL * min(photo.size)
         faces = [face for face in faces if math.dist(face.frame()[:2], centre) < reach]
@@ -104,8 +104,12 @@ def find_subject(picture: Picture | Decoded, cropped: bool) -> tuple[Detection |
                 f"{describe(picture)}: {len(sure)} faces, and none is clearly the subject "
                 "(crop it to one)"
             )
-    is_placed = bool(faces) and faces[0].frame()[2] <= _VERY_TIGHT * crop_side
+    is_placed = bool(faces) and _side(faces[0]) <= _VERY_TIGHT * crop_side
     return faces[0] if is_placed else None, photo.size
+
+
+def _side(face: Detection) -> float:
+    return face.frame()[2]
 
 
 def _fills(face: Detection, width: int, crop_side: float) -> bool:

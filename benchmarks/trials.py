@@ -1,7 +1,5 @@
 """Claims by people whom a space never saw, for measuring its verdicts."""
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -24,7 +24,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"  # the oldest dependencies have no wheels for the newest Pythons
+          python-version-file: .python-version
       - run: .ci/run
 
   sdist:
@@ -54,7 +54,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.14"
+          python-version-file: .python-version
       - run: python -m pip install "cibuildwheel~=4.4"
       - run: python -m cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v6

@@ -51,7 +51,7 @@ class Portraits(NamedTuple):
             stack[i] = to_bytes(view.cut(picture, picture.shape[::-1], side)[0])
         return stack
 
-    def sample(self, most: int) -> "Portraits":
+    def sample(self, most: int) -> Portraits:
         """No more than that many, evenly spread."""
         step = math.ceil(len(self.pictures) / most)
         squares = Squares(*(column[::step] for column in self.squares))

@@ -1,7 +1,5 @@
 """Chooses the build of the kernels that suits this processor."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import os

@@ -4,9 +4,6 @@ import contextlib
 import contextvars
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 _shown = contextvars.ContextVar("shown", default=False)
 
@@ -37,7 +34,7 @@ def show_progress(shown: bool = True) -> Iterator[None]:
         _shown.reset(token)
 
 
-def track(items: Iterable[Item], task: str, total: int | None = None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], task: str, total: int | None = None) -> Iterable[Item]:
     """`items`, counted on a bar if bars are shown."""
     if isinstance(items, Collection):
         total = len(items)

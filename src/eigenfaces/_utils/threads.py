@@ -49,15 +49,11 @@ def _container_quota() -> float:
 
 def core_count() -> int:
     """The cores to keep busy: EIGENFACES_THREADS, else OMP_NUM_THREADS, else all we may use."""
-    if hasattr(os, "sched_getaffinity"):
-        cores = len(os.sched_getaffinity(0))
-    else:
-        cores = os.cpu_count() or 1
     for variable in ("EIGENFACES_THREADS", "OMP_NUM_THREADS"):
         setting = os.environ.get(variable, "").partition(",")[0].strip()
         if setting.isdecimal() and int(setting) > 0:
             return min(int(setting), _MOST_THREADS)
-    return int(min(cores, _container_quota(), _MOST_THREADS))
+    return int(min(os.process_cpu_count() or 1, _container_quota(), _MOST_THREADS))
 
 
 def thread_count() -> int:

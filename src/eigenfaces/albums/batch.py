@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -145,15 +146,14 @@ def map_photos(
     from concurrent.futures import ThreadPoolExecutor
 
     size = 1 if executor is None else _PHOTOS_PER_REMOTE_TASK
-    pending: collections.deque[tuple[list[Picture | Unlisted], Future[Any]]] = collections.deque()
+    pending: collections.deque[tuple[tuple[Picture | Unlisted, ...], Future[Any]]]
+    pending = collections.deque()
     with contextlib.ExitStack() as stack:
         pool = executor or stack.enter_context(ThreadPoolExecutor(workers))
         stack.callback(lambda: [future.cancel() for _, future in pending])
-        remaining = iter(photos)
+        chunks = itertools.batched(photos, size, strict=False)
         while True:
-            while len(pending) < _TASKS_PER_WORKER * workers and (
-                chunk := [photo for _, photo in zip(range(size), remaining, strict=False)]
-            ):
+            for chunk in itertools.islice(chunks, _TASKS_PER_WORKER * workers - len(pending)):
                 folder = None if executor is None else os.getcwd()
                 sent = [snapshot(photo) if is_stream(photo) else photo for photo in chunk]
                 pending.append((chunk, pool.submit(_run_task, job, sent, folder, os.urandom(16))))

@@ -10,8 +10,6 @@ Two groups are joined only if all of these hold:
 The mean product of two groups' codes is the product of their means, so sums are all that is kept.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Sequence

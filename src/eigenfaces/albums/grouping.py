@@ -1,7 +1,5 @@
 """Groups the faces of a collection by person, and names the groups from a userbase."""
 
-from __future__ import annotations
-
 import collections
 import itertools
 import os

@@ -9,13 +9,13 @@ eigenfaces evaluate recognition gallery/ probes/ -k 1..20 --report report.html
 
 import importlib
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from . import console
 
 # NAME: (module, help). The module has NAME_arguments(parser) and NAME(options), or NAME_ where that
 # would hide a builtin. A table in place of the module makes a group of commands.
-Table: TypeAlias = Mapping[str, tuple["str | Table", str]]
+type Table = Mapping[str, tuple[str | Table, str]]
 
 EXPERIMENTS: Table = {
     "recognition": ("evaluate", "count the right names"),

@@ -1,7 +1,5 @@
 """`eigenfaces group`: who is in these photos."""
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import os

@@ -2,12 +2,12 @@
 
 import numbers
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..errors import InputError
 from .result import Detection
 
-Box: TypeAlias = Detection | Sequence[float]
+type Box = Detection | Sequence[float]
 
 _FARTHEST = 1 << 24
 
@@ -20,7 +20,7 @@ def as_detection(box: Box) -> Detection:
         x, y, width, height = (round(float(value)) for value in fields[:4])
         if min(width, height) > 0 and max(abs(x), abs(y), width, height) < _FARTHEST:
             return Detection(x, y, width, height, *fields[4:])
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"a face is a Detection or (x, y, width, height), not {box!r}")
 

@@ -1,7 +1,5 @@
 """The learned detector: a face space of patches sweeps the photo, and networks sift the rest."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

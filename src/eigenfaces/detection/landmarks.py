@@ -3,8 +3,6 @@
 Points are complex numbers, x + iy, so that a similarity transform is a product and a sum.
 """
 
-from __future__ import annotations
-
 import cmath
 import functools
 import math

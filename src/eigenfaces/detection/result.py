@@ -1,8 +1,8 @@
 """The result that both detectors return."""
 
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
-Landmarks: TypeAlias = tuple[tuple[float, float], ...]
+type Landmarks = tuple[tuple[float, float], ...]
 
 
 class _Fields(NamedTuple):

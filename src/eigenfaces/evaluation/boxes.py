@@ -46,7 +46,7 @@ def read_boxes(path: Path) -> dict[str, list[Box]]:
             x, y, width, height = map(float, numbers)
             ignore = _FLAGS[row.get("ignore", "").lower().removesuffix(".0")]
             is_box = math.isfinite(x + y + width + height) and (ignore or min(width, height) > 0)
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             is_box = False
         if not is_box or len(cells) > len(headings):
             raise InputError(

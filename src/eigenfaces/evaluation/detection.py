@@ -1,7 +1,5 @@
 """How many of the labelled faces a search finds, and how much else."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How often the nearest person is the right one."""
 
-from __future__ import annotations
-
 import collections
 
 import numpy as np
@@ -90,7 +88,8 @@ def evaluate_recognition(
         nearest, right = (
             part.claims(wrong, own) for own in (distances.argmin(axis=1), truth[:, 0])
         )
-        mistakes[part.row] += map(Mistake, nearest, right, (ahead.sum(axis=1) + 1).tolist())
+        places = (ahead.sum(axis=1) + 1).tolist()
+        mistakes[part.row] += map(Mistake, nearest, right, places, strict=True)
 
     tested = [entry for split in splits for entry in split.probes]
     listed = splits[0].probes if probes is not None else tested

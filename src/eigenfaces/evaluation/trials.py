@@ -1,10 +1,8 @@
 """What recognition and verification share: splitting faces, training, and sweeping k."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +18,8 @@ from ..spaces.gallery import Gallery
 from ..spaces.kinds import train_space
 from ..spaces.subspace import Recipe
 
-Counts: TypeAlias = int | Iterable[int] | None
-Row: TypeAlias = dict[str, Any]
+type Counts = int | Iterable[int] | None
+type Row = dict[str, Any]
 _KEPT_BYTES = 1 << 27  # of decoded pictures
 
 

@@ -1,7 +1,5 @@
 """How often impostors are accepted, and the right people turned away."""
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Iterable, Sequence
 

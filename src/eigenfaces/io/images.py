@@ -40,7 +40,7 @@ _drained: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()
 class Decoded:
     """A picture that several steps read. It is decoded again only if one needs it finer."""
 
-    def __init__(self, picture: "Picture | Decoded") -> None:
+    def __init__(self, picture: Picture | Decoded) -> None:
         self.picture = picture
         self._last: tuple[Array, Size] | None = None
 
@@ -219,7 +219,7 @@ def _decode(
         try:
             image = open_picture(file, name)
             return _load(image, name, needed_scale(image.size))
-        except (OSError, ValueError, SyntaxError):
+        except OSError, ValueError, SyntaxError:
             file.seek(0)
             if not file.read(4).startswith((b"\x89PNG", b"\xff\xd8")):
                 raise
@@ -280,7 +280,7 @@ def _content(stream: Any) -> bytes:
     try:
         place = stream.tell()
         stream.seek(0)
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         if content := stream.read():
             _drained[stream] = content
         return _drained.get(stream, b"")
@@ -295,7 +295,7 @@ def _naming_errors(picture: object) -> Iterator[None]:
     try:
         with own_limits(describe(picture)):
             yield
-    except (EigenfacesError, MemoryError):
+    except EigenfacesError, MemoryError:
         raise
     except FileNotFoundError:
         raise MissingFileError(f"{describe(picture)}: no such file") from None

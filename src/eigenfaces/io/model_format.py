@@ -43,7 +43,7 @@ class Archive:
         """A finite array. None in `shape` allows any length."""
         array = self._get(name, "f", shape)
         if array.dtype == dtype == np.float16:  # by its exponent: NumPy is slow with this type
-            is_sound = (array.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00
+            is_sound = int((array.view(np.uint16) & 0x7FFF).max(initial=0)) < 0x7C00
         else:
             largest = min(float(np.finfo(dtype).max), 1e15)
             is_sound = max(float(array.max(initial=0)), -float(array.min(initial=0))) < largest

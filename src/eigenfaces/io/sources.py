@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..errors import ImageError, InputError, MissingFileError
 from .folders import is_system_folder, pictures_in
 from .images import is_picture, snapshot
 
-Faces: TypeAlias = Picture | Iterable[Picture | tuple[Picture, str | int | None]]
+type Faces = Picture | Iterable[Picture | tuple[Picture, str | int | None]]
 
 _LIST_SUFFIXES = {".txt", ".csv", ".tsv", ".lst", ".list"}
 _PATH_HEADINGS = {"path", "file", "filename", "filepath", "image", "picture", "photo", "imagepath"}

@@ -1,7 +1,5 @@
 """The bundled recognizer without a userbase: vectors, and comparing two pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -48,7 +48,8 @@ def judge(
 ) -> Array:
     """The verdicts on claims at those distances, as `Calibration.verdicts` gives them."""
     if strictness.max_distance is not None:
-        return np.where(distances.astype(float) <= strictness.max_distance, ACCEPTED, REFUSED)
+        is_near: Array = distances.astype(float) <= strictness.max_distance
+        return np.where(is_near, ACCEPTED, REFUSED)
     if (calibration := space._calibration) is None:
         return np.full(claims.shape, UNKNOWN)
     return calibration.verdicts(compared, claims, strictness.rate, anybody)

@@ -1,7 +1,5 @@
 """Where each enrolled picture came from, and how the same picture is known again."""
 
-from __future__ import annotations
-
 import array
 import contextlib
 import hashlib
@@ -98,7 +96,8 @@ class Origins:
         return Origin(self._paths[picture], *self._numbers[start : start + _NUMBERS])
 
     def __iter__(self) -> Iterator[Origin]:
-        return map(Origin, self._paths, *(self._numbers[i::_NUMBERS] for i in range(_NUMBERS)))
+        columns = (self._numbers[i::_NUMBERS] for i in range(_NUMBERS))
+        return map(Origin, self._paths, *columns, strict=True)
 
     def add(self, origin: Origin) -> None:
         if self._pictures is not None:

@@ -1,7 +1,5 @@
 """The people whom a face space can recognize."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import numbers

@@ -189,7 +189,7 @@ def _score(error: float, limit: float | None) -> float:
 def _listed_scales(scales: Sequence[float]) -> list[float]:
     try:
         low, high, step = map(float, scales)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"scales are (MIN, MAX, STEP), not {scales!r}") from None
     if not (0 < low < math.inf and 0 < high < math.inf):
         raise InputError(f"scales must be above zero and finite, not {low:g} to {high:g}")

@@ -10,15 +10,13 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .._utils.threads import core_count, thread_count
 from .._utils.types import Array
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _TINY_PRODUCT = 1e6  # multiply-adds
 _TINY_MATRIX = 80  # rows
 _WORTH_THREADS = 1e10  # multiply-adds, times the cores
@@ -52,7 +50,9 @@ def _sparing_threads(operations: float) -> contextlib.AbstractContextManager[Non
     return _one_blas_thread()
 
 
-def side_by_side(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def side_by_side[Item, Result](
+    job: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """The job for each item, with a thread each: small factorisations cannot use more than one."""
     from concurrent.futures import ThreadPoolExecutor
 

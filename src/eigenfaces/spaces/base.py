@@ -1,7 +1,5 @@
 """What every kind of space does: cut faces out, encode them, compare codes, and be stored."""
 
-from __future__ import annotations
-
 import abc
 import math
 from collections.abc import Iterator, Sequence

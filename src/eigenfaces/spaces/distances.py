@@ -1,7 +1,5 @@
 """The distances between the coefficients of a pixel space."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

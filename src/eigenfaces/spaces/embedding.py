@@ -1,7 +1,5 @@
 """The bundled recognizer: a learned embedding of aligned faces, whitened by PCA."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Sequence

@@ -32,7 +32,7 @@ class Frame(NamedTuple):
     height: float
 
     @classmethod
-    def from_archive(cls, archive: model_format.Archive) -> "Frame | None":
+    def from_archive(cls, archive: model_format.Archive) -> Frame | None:
         if "frame" not in archive:
             return None
         frame = cls(*archive.floats("frame", 4, dtype=float).tolist())

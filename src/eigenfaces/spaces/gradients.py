@@ -1,7 +1,5 @@
 """A space for users' own crops: eigenfaces of gradient features, region by region."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence

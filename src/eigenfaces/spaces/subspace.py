@@ -99,7 +99,7 @@ class Subspace(Space):
 
     @classmethod
     @abc.abstractmethod
-    def _train(cls, faces: Faces, recipe: Recipe) -> "Subspace":
+    def _train(cls, faces: Faces, recipe: Recipe) -> Subspace:
         """`train`, with the commands' options."""
 
     def _cut_subject(self, picture: Picture, cropped: bool) -> Array:

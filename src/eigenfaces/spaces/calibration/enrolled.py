@@ -5,8 +5,6 @@ from elsewhere. The other enrolled people are. Only the probe's side of S-norm i
 the other side would need strangers who are like the probes to come.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

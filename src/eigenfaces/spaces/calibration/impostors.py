@@ -1,7 +1,5 @@
 """What training tells of impostors, for use while few people are enrolled."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import NamedTuple

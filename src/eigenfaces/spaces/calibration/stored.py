@@ -4,8 +4,6 @@ Each side of a pair is scored against its own nearest faces of the cohort, and t
 averaged. A verdict then does not depend on who else is enrolled.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

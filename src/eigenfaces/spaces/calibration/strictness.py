@@ -1,7 +1,5 @@
 """How near a face must be, as the user asks for it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ...errors import InputError, check_limit

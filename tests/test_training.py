@@ -112,6 +112,25 @@ def test_quantisation_keeps_a_stages_logits(faces, instruction_set, monkeypatch)
     assert np.std(stage(windows[70:].numpy())[:, :5] - wanted) < 0.1 * wanted.std()
 
 
+def test_the_optimiser_follows_pytorchs_muon(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(PROJECT)
+    from training.optimiser import Optimiser
+
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(20, 48), torch.nn.Linear(48, 12))
+    ours = [layer.weight for layer in network]
+    first, theirs = ([weights.detach().clone() for weights in ours] for _ in range(2))
+    optimiser, muon = Optimiser(network, 10**6, 0.02, 0.3), torch.optim.Muon(theirs, 0.02, 0.3, 0.9)
+    for step in range(200, 205):  # past the warm-up
+        for own, other in zip(ours, theirs, strict=True):
+            own.grad = other.grad = torch.randn_like(own)
+        muon.step()
+        optimiser.step(step)
+    for own, other, start in zip(ours, theirs, first, strict=True):
+        assert (own - other).norm() < 0.03 * (other - start).norm()
+
+
 @pytest.fixture
 def marked_faces(faces, monkeypatch):
     """The packaged faces as training takes them, with the bundled aligner's landmarks."""

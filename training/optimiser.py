@@ -1,43 +1,70 @@
 """How every network here is trained."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
+_MOMENTUM = 0.9
+_QUINTIC = 3.4445, -4.775, 2.0315  # Muon's: five rounds of it bring singular values near 1
+
 
 class Optimiser:
-    """Muon for the matrices and Adam for the rest, with a warm-up and a linear decay to zero."""
+    """Muon for the matrices and Adam for the rest, with a warm-up and a linear decay to zero.
+
+    PyTorch's own Muon always multiplies in bfloat16, which without hardware for it takes three
+    times as long as the rest of a step.
+    """
 
     def __init__(self, network: nn.Module, steps: int, rate: float, decay: float) -> None:
-        self.network, self.steps = network, steps
+        self.network, self.steps, self.rate, self.decay = network, steps, rate, decay
         self.filters = [p for p in network.parameters() if p.ndim > 1]
-        # Muon takes matrices, so it is given views of the filters.
-        self.matrices = [_as_matrix(p.detach()) for p in self.filters]
+        self.momenta = [torch.zeros_like(_as_matrix(p)) for p in self.filters]
         others = [p for p in network.parameters() if p.ndim == 1]
-        self.parts = [
-            torch.optim.Muon(self.matrices, rate, decay, momentum=0.9),
-            torch.optim.Adam(others, rate / 5, betas=(0.9, 0.99), fused=True),
-        ]
+        self.adam = torch.optim.Adam(others, rate / 5, betas=(0.9, 0.99), fused=True)
 
+    @torch.no_grad()
     def step(self, number: int) -> None:
         """Apply and clear the gradients of step `number`."""
-        for matrix, parameter in zip(self.matrices, self.filters, strict=True):
-            matrix.grad = _as_matrix(parameter.grad)
         share = min((number + 1) / min(100, self.steps / 10), (1 - number / self.steps) / 0.8, 1)
-        for part in self.parts:
-            part.param_groups[0]["lr"] = share * part.defaults["lr"]
-            part.step()
+        rate = share * self.rate
+        with mixed_precision(self.filters[0].device):
+            for parameter, momentum in zip(self.filters, self.momenta, strict=True):
+                matrix, gradient = _as_matrix(parameter), _as_matrix(parameter.grad)
+                momentum.lerp_(gradient, 1 - _MOMENTUM)
+                update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))  # Nesterov's
+                gain = math.sqrt(max(matrix.shape[0] / matrix.shape[1], 1))
+                matrix.mul_(1 - rate * self.decay).sub_(update, alpha=rate * gain)
+        self.adam.param_groups[0]["lr"] = share * self.adam.defaults["lr"]
+        self.adam.step()
         self.network.zero_grad()
 
-    def state_dict(self) -> list[dict]:
-        return [self.network.state_dict(), *(part.state_dict() for part in self.parts)]
+    def state_dict(self) -> list:
+        return [self.network.state_dict(), self.adam.state_dict(), self.momenta]
 
-    def load_state_dict(self, states: list[dict]) -> None:
-        for part, state in zip([self.network, *self.parts], states, strict=True):
-            part.load_state_dict(state)
+    def load_state_dict(self, states: list) -> None:
+        network, adam, momenta = states
+        self.network.load_state_dict(network)
+        self.adam.load_state_dict(adam)
+        for own, stored in zip(self.momenta, momenta, strict=True):
+            own.copy_(stored)
 
 
 def _as_matrix(weights: Tensor) -> Tensor:
     return weights.movedim(1, -1).view(len(weights), -1)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """The matrix with singular values of about 1, by the Newton-Schulz iteration."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    linear, cubic, quintic = _QUINTIC
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        factor = gram.addmm(gram, gram, beta=cubic, alpha=quintic)
+        matrix = matrix.addmm(factor, matrix, beta=linear)
+    return matrix
 
 
 def best_device() -> torch.device:

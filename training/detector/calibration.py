@@ -18,7 +18,7 @@ Search = Callable[[Detector, PhotoLevels], Array]
 _EVEN_ODDS = 0.02  # false faces a megapixel at a score of 0.5: too rare to count
 # For each search, two rates of false faces a megapixel, and the logits that are to have those.
 _STRICT_LOGITS = {rate: math.log(_EVEN_ODDS / rate) for rate in (0.1, 3)}
-_WEAK_LOGITS = {0.03: logit_of(0.3), 20: logit_of(WEAKEST_SCORE)}
+_WEAK_LOGITS = {0.03: logit_of(0.3), 50: logit_of(WEAKEST_SCORE)}
 _OVER_BAR = (750, 30, 4, 0.06)  # windows a megapixel, after each stage of the strict search
 _CUT_SLACK = (0, 0.5, 1, 1)  # the bars spare the work, so the cuts may be lenient
 

@@ -187,7 +187,9 @@ class Training:
             others = torch.as_tensor(Hunt(stages, plan.view, _CROWDS).catch(scenes, megapixels))
             others = trimmed(others[torch.randperm(len(others))[:_USUAL_WINDOWS]])
             windows, _ = maker.batch(maker.choose(len(others)), others)
-            stages.append(stage._replace(network=quantised(stage.network, windows)))
+            # Rounding what the first layer gives would do more harm than all other rounding.
+            network = quantised(stage.network, windows, first=2 if plan.judges_weak else 1)
+            stages.append(stage._replace(network=network))
         stages[-1] = _enlarging(stages[-1], self.portraits.reported)
         return stages
 

@@ -17,8 +17,8 @@ _LARGE_INPUT, _RARE = 160, 1e-4
 _LARGEST_SUM = 2**14
 
 
-def quantised(network: Network, windows: Tensor) -> Network:
-    """The network, taking bytes in every layer that can, with ranges from these usual windows."""
+def quantised(network: Network, windows: Tensor, first: int = 1) -> Network:
+    """The network, taking bytes where it can from layer `first` on, ranged by these windows."""
     layers = list(network.layers)
     if network.slides:
         space = torch.tensor(layers[0].weights[:, :, 0, :-2]).permute(2, 0, 1)
@@ -32,7 +32,7 @@ def quantised(network: Network, windows: Tensor) -> Network:
         if layer.steps is not None:
             layer = layer._replace(weights=layer.weights * layer.steps, steps=None)
         sums = _partial_sums(layer, values)
-        if is_rectified:
+        if is_rectified and i >= first:
             unit = _LARGE_INPUT / max(float(np.quantile(values.numpy(), 1 - _RARE)), 1e-3)
             finest = sums.abs().amax(dim=(0, 1, 3, 4)).clamp(min=1e-9) * (unit / _LARGEST_SUM)
             steps = in_bytes(layer, finest.numpy()).steps

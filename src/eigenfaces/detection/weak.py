@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,9 @@ SWEEP_SLACK = 1  # below the first stage's cut
 _SUPPORT_WEIGHT = 0.5  # less than in the strict search, whose verdict rests on fewer views
 # What a candidate's logit seldom gains: from later stages, and from a closer look.
 _RECOVERY, _LAST_RECOVERY = 1.5, 1
-# Wider windows take in a head's outline, which remains when its features are hidden.
-_HEAD_ZOOMS = 1.25, 1.5
+# (zoom, flip). Wider windows take in a head's outline, which remains when its features are hidden.
+_VIEWS = (1, False), (1.25, True), (1.5, False)
+_LAST_SHARE = 2 / 3  # of the verdict; the stage before has the rest
 # How far the faces of one photo usually differ: in log size, and in height, counted in faces.
 _SIZE_SPREAD, _HEIGHT_SPREAD = 0.4, 2
 _PEAK_RATIO = 5  # of that kernel's density to that of a face anywhere
@@ -60,17 +62,18 @@ def weak_verdicts(
 
 
 def _looked_over(second: Stage, last: Stage, levels: Levels, faces: Array) -> Array:
-    """The last stage's candidates, averaged over more views (test-time augmentation)."""
-    flipped = last.judged(levels, faces, True)
-    wide = [
-        stage.judged(levels, faces, flip, zoom)
-        for stage, flips in ((second, (True, False)), (last, (False, True)))
-        for flip, zoom in zip(flips, _HEAD_ZOOMS, strict=True)
-    ]
-    # A wide view would enlarge the square.
-    looked = (faces + flipped + second.judged(levels, faces)) / 3
-    looked[:, 0] = np.mean([faces, flipped, *wide], axis=0)[:, 0]
-    return np.asarray(looked)
+    """The last stage's candidates, after more views by it and the one before."""
+    own = [faces, *(last.judged(levels, faces, flip, zoom) for zoom, flip in _VIEWS[1:])]
+    other = [second.judged(levels, faces, not flip, zoom) for zoom, flip in _VIEWS]
+    looked: Array = (faces + other[0]) / 2  # a wide view would enlarge the square
+    looked[:, 0] = _LAST_SHARE * _pooled(own) + (1 - _LAST_SHARE) * _pooled(other)
+    return looked
+
+
+def _pooled(views: Sequence[Array]) -> Array:
+    """The logit of their mean odds: which view suits a face is unknown, and one is enough."""
+    logits = [view[:, 0] for view in views]
+    return np.asarray(np.logaddexp.reduce(logits) - math.log(len(views)))
 
 
 def context(faces: Array, peers: Array) -> Array:

@@ -54,11 +54,12 @@ def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = F
     for number, stage in enumerate(stages):
         if number:
             faces = stage.judged(levels, dispatch.kernels.non_max_suppression(faces, overlap))
-        faces = reaching(faces, stage.cut)
-        if strict:
-            faces = faces.compress(evidence(faces, swept) >= stage.bar, axis=0)
-        if not len(faces):
+        if not len(faces := reaching(faces, stage.cut)):
             break
+        if strict:
+            # The bars only spare work, and it is little work to hear a photo's best candidate out.
+            own = evidence(faces, swept)
+            faces = faces.compress(own >= min(stage.bar, own.max()), axis=0)
     return faces
 
 

@@ -18,7 +18,7 @@ from .peers import LibraryScan
 def run(folder: Path) -> None:
     speed_heading()
     spaces = {k: ef.FaceSpace.train(inputs.faces(200, (25, 25)), k) for k in (10, 24)}
-    for size in [(300, 200), (640, 480), (1920, 1080)]:
+    for size in [(300, 200), (320, 240), (640, 480), (1920, 1080)]:
         photo = np.asarray(inputs.photos(size)[0])
         for k, space in spaces.items():
             peer, ours = LibraryScan(space, photo.shape), partial(ef.face_map, photo, space)

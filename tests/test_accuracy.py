@@ -49,7 +49,7 @@ def test_pixel_eigenfaces_on_orl(data):
 
 @pytest.mark.parametrize(
     ("name", "precision", "recall"),
-    [("cmu-mit", 0.975, 0.93), ("wider", 0.75, 0.55), ("class", 0.98, 0.97)],
+    [("cmu-mit", 0.975, 0.93), ("wider", 0.78, 0.58), ("class", 0.98, 0.97)],
 )
 def test_the_detector(data, name, precision, recall):
     (row,) = ef.evaluate_detection(data / name / "faces.csv")

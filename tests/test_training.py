@@ -41,6 +41,22 @@ def test_a_detector_of_ones_own(tmp_path, faces, run):
     assert f"x={best.x} y={best.y} " in done.stdout
 
 
+def test_what_is_mined_does_not_depend_on_the_cores(faces, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(PROJECT)
+    from training.detector import mining, portraits
+    from training.detector.cascade import PLANS
+
+    monkeypatch.setattr(mining, "_TASK_MEGAPIXELS", 0.2)
+    hunt, caught = mining.Hunt(ef.Detector.bundled().stages[:1], PLANS[1].view, 0.3), []
+    for cores in ("1", "2"):
+        monkeypatch.setenv("EIGENFACES_THREADS", cores)
+        with mining.Miners([samples.camera()], portraits.own(faces[:9])) as miners:
+            caught.append(miners.catch(hunt, 0.7, np.random.default_rng(0)))
+    np.testing.assert_array_equal(*caught)
+    assert len(np.unique(caught[0], axis=0)) > 0.95 * len(caught[0])  # each task has its own seed
+
+
 def regressed(places, outputs):
     """Upright (logit, x, y, side, tilt) boxes, moved by a network's outputs."""
     _, x, y, side, _ = np.transpose(places)

@@ -102,6 +102,15 @@ def test_other_faces_speak_for_candidates_of_their_size_and_height():
     assert context(candidates, np.array([row(110, 40)]))[0] < 0  # that very face, a little aside
 
 
+def test_a_photos_best_candidate_passes_any_bar(astronaut):
+    bundled = ef.Detector.bundled()
+    strict = ef.Detector([stage._replace(bar=99) for stage in bundled.stages], bundled.calibration)
+    assert ef.find_faces(astronaut, strict)[0].box == pytest.approx(
+        ef.find_faces(astronaut)[0].box, abs=4
+    )
+    assert ef.find_faces(samples.coffee(), strict) == []
+
+
 def test_a_saved_detector_finds_the_same(astronaut, tmp_path):
     ef.Detector.bundled().save(tmp_path / "copy.npz")
     copy = ef.Detector.load(tmp_path / "copy.npz")

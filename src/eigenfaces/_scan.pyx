@@ -8,6 +8,9 @@
 # ‖c‖² is the same for any rotation of the eigenfaces. They come rotated so that the last two
 # terms of c[j] vanish beyond the first two, and the rest need only be squared and summed.
 #
+# The photo is cut into overlapping bands, each as wide as a tile, which are laid end to end. A tile
+# that has room left at the foot of one band goes on with the next.
+#
 # Needs vector.pxi, common.pxi (pixel, store_first), fft.pxi (Fourier, cvec, make_fourier,
 # transform_strip, transform_tile, turn_strip), moments.pxi (Moments, slide, slide_across).
 
@@ -32,7 +35,13 @@ cdef struct Scan:
     float mean_length
     float[2] sums, offsets      # sum(eigenface) and eigenface · mean, for the first two
 
+cdef struct Bands:
+    Py_ssize_t width, height    # of the photo
+    Py_ssize_t rows, columns    # of its windows
+    Py_ssize_t wide, count      # the columns of windows in a band, and the bands
+
 cdef struct Tile:
+    Py_ssize_t top              # counted along all the bands
     Py_ssize_t rows, columns    # of windows
     float offset                # taken off the pixels, so that the transforms round less
     float* pixels
@@ -49,20 +58,29 @@ cdef inline Py_ssize_t tile_floats(Py_ssize_t side) noexcept nogil:
     return 9 * side * side + 8 * side * LANES
 
 
+cdef inline (Py_ssize_t, Py_ssize_t) place_of(const Bands* bands, Py_ssize_t row) noexcept nogil:
+    """The (left, top) in the photo of a row of the bands."""
+    return row // bands.height * bands.wide, row % bands.height
+
+
 cdef void load_tile(
-    const Scan* scan, const pixel* photo, Py_ssize_t pitch, Tile* tile
+    const Scan* scan, const pixel* photo, const Bands* bands, Tile* tile
 ) noexcept nogil:
-    cdef Py_ssize_t side = scan.fourier.side, y, x
-    cdef Py_ssize_t height = tile.rows + scan.height - 1, width = tile.columns + scan.width - 1
+    cdef Py_ssize_t side = scan.fourier.side, height = tile.rows + scan.height - 1
+    cdef Py_ssize_t y, x, left, top, width
     cdef float offset = 0
     for y in range(4):
+        left, top = place_of(bands, tile.top + (2 * y + 1) * height // 8)
+        width = min(side, bands.width - left)
         for x in range(4):
-            offset += photo[(2 * y + 1) * height // 8 * pitch + (2 * x + 1) * width // 8]
+            offset += photo[top * bands.width + left + (2 * x + 1) * width // 8]
     offset /= 16
     tile.offset = offset
     for y in range(height):
+        left, top = place_of(bands, tile.top + y)
+        width = min(side, bands.width - left)
         for x in range(width):
-            tile.pixels[y * side + x] = photo[y * pitch + x] - offset
+            tile.pixels[y * side + x] = photo[top * bands.width + left + x] - offset
         memset(tile.pixels + y * side + width, 0, (side - width) * sizeof(float))
     memset(tile.pixels + height * side, 0, (side - height) * side * sizeof(float))
 
@@ -119,17 +137,19 @@ cdef inline vec window_errors(
 
 
 cdef void scan_tile(
-    const Scan* scan, const pixel* photo, Py_ssize_t pitch, Py_ssize_t rows, Py_ssize_t columns,
-    Penalty penalty, float* out, Py_ssize_t out_pitch, float* work,
+    const Scan* scan, const pixel* photo, const Bands* bands, Py_ssize_t start,
+    Penalty penalty, float* out, float* work,
 ) noexcept nogil:
-    cdef Py_ssize_t side = scan.fourier.side, area = side * side, s, y
+    cdef Py_ssize_t side = scan.fourier.side, area = side * side, s, y, left, top
+    cdef Py_ssize_t rows = min(side, bands.count * bands.height - start) - scan.height + 1
+    cdef Py_ssize_t columns = min(bands.wide, bands.columns - place_of(bands, start)[0])
     cdef Tile tile
-    tile.rows, tile.columns, tile.pixels = rows, columns, work
+    tile.top, tile.rows, tile.columns, tile.pixels = start, rows, columns, work
     tile.first, tile.second = <vec*>(work + area), <vec*>(work + 2 * area)
     tile.with_mean, tile.rest = <vec*>(work + 3 * area), <vec*>(work + 4 * area)
     tile.spectrum, tile.halfway = <cvec*>(work + 5 * area), <cvec*>(work + 7 * area)
     tile.strip = <cvec*>(work + 9 * area)
-    load_tile(scan, photo, pitch, &tile)
+    load_tile(scan, photo, bands, &tile)
     correlate_tile(scan, &tile)
 
     # The transforms are done with their memory, and it is in cache.
@@ -138,12 +158,30 @@ cdef void scan_tile(
     slide_across(tile.pixels, side, scan.width, rows + scan.height - 1, columns, windows, across)
     for s in range(blocks(columns, LANES)):
         slide(across + s * side, scan.height, rows, windows)
+        left, top = place_of(bands, start)
+        left += s * LANES
         for y in range(rows):
-            store_first(
-                out + y * out_pitch + s * LANES,
-                window_errors(scan, &tile, s * rows + y, &windows[y], penalty),
-                columns - s * LANES,
-            )
+            if top < bands.rows and left < bands.columns:
+                store_first(
+                    out + top * bands.columns + left,
+                    window_errors(scan, &tile, s * rows + y, &windows[y], penalty),
+                    min(columns - s * LANES, bands.columns - left),
+                )
+            top += 1
+            if top == bands.height:
+                left, top = left + bands.wide, 0
+
+
+cdef list tile_starts(const Bands* bands, Py_ssize_t tall):
+    """The first row of each tile, if one holds that many rows of windows."""
+    cdef Py_ssize_t start = 0
+    starts = []
+    while start < bands.count * bands.height:
+        starts.append(start)
+        start += tall
+        if start % bands.height >= bands.rows:  # these windows would lie in two bands
+            start += bands.height - start % bands.height
+    return starts
 
 
 cdef class Scanner:
@@ -192,22 +230,23 @@ cdef class Scanner:
         cdef Py_ssize_t side = scan.fourier.side, rows = out.shape[0], columns = out.shape[1]
         if (rows + scan.height - 1, columns + scan.width - 1) != (photo.shape[0], photo.shape[1]):
             raise ValueError("the map does not match the photo")
-        cdef Py_ssize_t tall = side - scan.height + 1, wide = side - scan.width + 1
-        cdef Py_ssize_t across = blocks(columns, wide), tiles = across * blocks(rows, tall)
+        cdef Py_ssize_t wide = side - scan.width + 1
+        cdef Bands bands = Bands(
+            photo.shape[1], photo.shape[0], rows, columns, wide, blocks(columns, wide)
+        )
+        cdef Py_ssize_t[::1] tops = np.array(tile_starts(&bands, side - scan.height + 1), np.intp)
+        cdef Py_ssize_t tiles = len(tops)
         threads = max(min(threads, tiles), 1)
         cdef float[:, ::1] work = scratch(threads, tile_floats(side))
         # Come up for Ctrl-C about ten times a second.
         cdef Py_ssize_t batch = threads * (1 + (1 << 25) // (side * side * scan.pairs))
-        cdef Py_ssize_t start = 0, stop, tile, top, left
+        cdef Py_ssize_t start = 0, stop, tile
         while start < tiles:
             stop = min(start + batch, tiles)
             for tile in prange(start, stop, nogil=True, num_threads=threads, schedule="dynamic"):
-                top = tile // across * tall
-                left = tile % across * wide
                 scan_tile(
-                    scan, &photo[top, left], photo.shape[1],
-                    min(tall, rows - top), min(wide, columns - left),
-                    <Penalty>penalty, &out[top, left], columns, &work[threadid(), 0],
+                    scan, &photo[0, 0], &bands, tops[tile], <Penalty>penalty, &out[0, 0],
+                    &work[threadid(), 0],
                 )
             PyErr_CheckSignals()
             start = stop

@@ -34,6 +34,14 @@ def test_any_window_photo_and_number_of_components(faces, instruction_set, seed)
     assert_matches_definition(photo, space, ["variance", "std", "none"][seed // 4])
 
 
+@pytest.mark.parametrize("height", [25, 26, 47, 104, 128, 129, 152, 233])
+def test_tiles_that_span_several_bands_fill_the_map(space, instruction_set, height):
+    photo = np.random.default_rng(height).integers(0, 256, (height, 437), np.uint8)
+    np.testing.assert_allclose(
+        ef.face_map(photo, space), window_errors(photo, space, "variance", None), rtol=1e-3
+    )
+
+
 def test_a_window_larger_than_the_usual_tile(faces, instruction_set):
     space = ef.FaceSpace.train(faces[:20], 4, (92, 140))
     assert_matches_definition(samples.camera()[:170, 150:281], space, count=3)

@@ -209,7 +209,8 @@ def _tile_side(window: Size, positions: Size) -> int:
 
     def cost(side: int) -> float:
         across, down = (-(-n // (side - w + 1)) for n, w in zip(positions, window, strict=True))
-        return across * down * math.pow(side, 2.25)
+        end_to_end = math.ceil(across * (positions[1] + window[1] - 1) / (side - window[1] + 1))
+        return min(across * down, end_to_end) * math.pow(side, 2.25)
 
     sides = [1 << bits for bits in range(5, 13) if max(window) <= 1 << bits]
     return min((side for side in sides if side < max(4 * max(window), 129)), key=cost)

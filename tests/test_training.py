@@ -45,7 +45,7 @@ def test_what_is_mined_does_not_depend_on_the_cores(faces, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.syspath_prepend(PROJECT)
     from training.detector import mining, portraits
-    from training.detector.cascade import PLANS
+    from training.detector.plans import PLANS
 
     monkeypatch.setattr(mining, "_TASK_MEGAPIXELS", 0.2)
     hunt, caught = mining.Hunt(ef.Detector.bundled().stages[:1], PLANS[1].view, 0.3), []
@@ -73,8 +73,8 @@ def test_the_kernels_compute_what_pytorch_learned(faces, instruction_set, monkey
     from eigenfaces._ext import dispatch
     from eigenfaces.detection.network import Network
     from eigenfaces.io.images import resize
-    from training.detector.cascade import PLANS
     from training.detector.networks import OUTPUTS, SweepNetwork
+    from training.detector.plans import PLANS
     from training.networks import ConvNet
 
     torch.manual_seed(0)
@@ -112,7 +112,7 @@ def test_quantisation_keeps_a_stages_logits(faces, instruction_set, monkeypatch)
     torch = pytest.importorskip("torch")
     monkeypatch.syspath_prepend(PROJECT)
     from eigenfaces.io.images import resize
-    from training.detector.cascade import PLANS
+    from training.detector.plans import PLANS
     from training.detector.quantisation import quantised
     from training.networks import ConvNet
 

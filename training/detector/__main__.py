@@ -45,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--checkpoint", type=Path, help="a file to resume from and to keep up")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
+    if options.batch < BATCH:
+        parser.error(f"--batch must be at least {BATCH}")
     try:
         writing.check_replaceable(options.output)
         folder = options.backgrounds or datasets.data_folder() / "backgrounds"

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,73 +14,18 @@ from eigenfaces.detection.cascade import Detector
 from eigenfaces.detection.network import Network
 from eigenfaces.detection.result import Detection
 from eigenfaces.detection.stages import Stage
-from eigenfaces.detection.weak import SWEEP_SLACK
 
 from ..checkpoints import save
-from ..networks import Conv, block, valid
 from ..optimiser import best_device
-from .calibration import calibrated, extended, slackened
+from .calibration import calibrated, extended
 from .learning import BATCH, Learner, trimmed
 from .mining import Hunt, Miners, erased, hidden_faces
+from .plans import CROWDS, PLANS, Plan
 from .portraits import Portraits
 from .quantisation import quantised
 from .scenes import SceneMaker
-from .windows import Jitter, View, WindowMaker
+from .windows import WindowMaker
 
-
-class Plan(NamedTuple):
-    """One stage's shape and schooling."""
-
-    view: View
-    layers: Sequence[Conv]
-    steps: int
-    megapixels: Sequence[int]  # searched for false faces before each round
-    passed: float  # background windows a megapixel that the stage lets through
-    judges_weak: bool = False  # whether the search for weak faces rests on its verdict
-
-    @property
-    def crowds(self) -> float:
-        return _FEW_CROWDS if self.judges_weak else _CROWDS
-
-
-# Each stage places the face better for the next, which has less to learn the better it is placed.
-PLANS = (
-    Plan(
-        View(18, 1, Jitter(0.125, 0.66, 1.1, 36, draws=1), hardship=0.15),
-        [valid(6, 2, 16), valid(1, 1, 16), valid(3, 2, 32), valid(3, 1, 32), valid(1, 1, 32)],
-        24000,
-        (15, 120, 200, 200),
-        1000,
-    ),
-    Plan(
-        View(24, 0.95, Jitter(0.19, 0.7, 1.36, 30), hardship=0.3),
-        [valid(6, 2, 16), valid(2, 2, 48), valid(3, 1, 64), valid(3, 1, 96)],
-        22000,
-        (150, 400, 500, 500),
-        130,
-    ),
-    Plan(
-        View(28, 0.92, Jitter(0.14, 0.76, 1.3, 22), hardship=0.5),
-        [valid(6, 2, 16), valid(2, 2, 48), valid(3, 1, 64), *block(1, 96, 64), valid(3, 1, 96),
-         valid(2, 1, 160)],
-        16000,
-        (320,) * 4,
-        35,
-        judges_weak=True,
-    ),
-    Plan(
-        View(36, 0.85, Jitter(0.075, 0.79, 1.16, 13), hardship=1, enlarged=0.4, framed=0.05,
-             noise=300),
-        [valid(6, 2, 32), valid(2, 2, 64), valid(3, 1, 64), *block(3, 96, 64), valid(2, 2, 128),
-         *block(3, 64, 128), *block(1, 256, 128), valid(3, 1, 256)],
-        38500,
-        (320,) * 11,
-        12,
-        judges_weak=True,
-    ),
-)  # fmt: skip
-# Shares of the scenes. To a judge of weak faces, part of a head looks much like a hidden face.
-_CROWDS, _FEW_CROWDS = 0.15, 0.04
 _USUAL_WINDOWS = 1500  # of each kind, to show the range of a stage's activations
 _HELD_OUT = 8  # one background in this many is kept for choosing cuts
 _TRIAL_PHOTOS, _QUICK_TRIAL_PHOTOS = 2500, 200  # made of those: for the scores, and for a cut
@@ -143,7 +87,7 @@ class Training:
         progress, trial = self.progress, self._trial(_QUICK_TRIAL_PHOTOS)
         rounds = len(plan.megapixels)
         steps = max(round(plan.steps / rounds * self.effort * BATCH / self.batch), 10)
-        earlier = _first_hunters(plan, progress.stages)
+        earlier = plan.first_hunters(progress.stages)
         backgrounds = erased(self.seen, progress.hidden_faces)
         with Miners(backgrounds, self.portraits) as miners, best_device():
             maker = WindowMaker(self.portraits, plan.view)
@@ -184,7 +128,7 @@ class Training:
         for plan, stage in zip(PLANS, progress.stages, strict=True):
             maker = WindowMaker(self.portraits, plan.view)
             megapixels = plan.megapixels[0] * min(self.effort, 1) / 10
-            others = torch.as_tensor(Hunt(stages, plan.view, _CROWDS).catch(scenes, megapixels))
+            others = torch.as_tensor(Hunt(stages, plan.view, CROWDS).catch(scenes, megapixels))
             others = trimmed(others[torch.randperm(len(others))[:_USUAL_WINDOWS]])
             windows, _ = maker.batch(maker.choose(len(others)), others)
             # Rounding what the first layer gives would do more harm than all other rounding.
@@ -192,16 +136,6 @@ class Training:
             stages.append(stage._replace(network=network))
         stages[-1] = _enlarging(stages[-1], self.portraits.reported)
         return stages
-
-
-def _first_hunters(plan: Plan, earlier: Sequence[Stage]) -> list[Stage]:
-    """The stages that find a plan's first non-faces."""
-    if plan.judges_weak:
-        # It must learn from all that the weak search will bring it.
-        sweep, sifter = slackened(earlier[:2])
-        return [sweep._replace(cut=sweep.cut - SWEEP_SLACK), sifter]
-    # They are loosened, to show this stage more kinds of non-face.
-    return [stage._replace(cut=stage.cut - 0.3) for stage in earlier]
 
 
 def _enlarging(stage: Stage, factor: float) -> Stage:

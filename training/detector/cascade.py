@@ -66,9 +66,9 @@ class Training:
             self.progress = torch.load(checkpoint, weights_only=False)
 
     def run(self, say: Callable[[str], None]) -> Detector:
-        saved = time.monotonic()
+        saved, trial = time.monotonic(), self._trial(_QUICK_TRIAL_PHOTOS)
         for number in range(len(self.progress.stages), len(PLANS)):
-            for loss in self._rounds(PLANS[number]):
+            for loss in self._rounds(PLANS[number], trial):
                 say(f"stage {number + 1}: loss {loss:.3f}")
                 is_due = time.monotonic() > saved + _CHECKPOINT_SECONDS
                 if self.checkpoint and (is_due or not self.progress.learner):
@@ -82,10 +82,9 @@ class Training:
         count = min(max(round(_TRIAL_PHOTOS * self.effort), 20), most)
         return [scenes.background(varied=False) for _ in range(count)]
 
-    def _rounds(self, plan: Plan) -> Iterator[float]:
+    def _rounds(self, plan: Plan, trial: Sequence[Array]) -> Iterator[float]:
         """Mine non-faces and learn from them, and give each round's loss. The last adds a stage."""
-        progress, trial = self.progress, self._trial(_QUICK_TRIAL_PHOTOS)
-        rounds = len(plan.megapixels)
+        progress, rounds = self.progress, len(plan.megapixels)
         steps = max(round(plan.steps / rounds * self.effort * BATCH / self.batch), 10)
         earlier = plan.first_hunters(progress.stages)
         backgrounds = erased(self.seen, progress.hidden_faces)
@@ -124,7 +123,8 @@ class Training:
         """The stages, each quantised on faces and on the non-faces that reach it."""
         progress, stages = self.progress, []
         torch.manual_seed(progress.random.integers(2**63))
-        scenes = SceneMaker(self.seen, self.portraits, progress.random)
+        backgrounds = erased(self.seen, progress.hidden_faces)
+        scenes = SceneMaker(backgrounds, self.portraits, progress.random)
         for plan, stage in zip(PLANS, progress.stages, strict=True):
             maker = WindowMaker(self.portraits, plan.view)
             megapixels = plan.megapixels[0] * min(self.effort, 1) / 10

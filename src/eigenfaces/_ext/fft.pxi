@@ -53,36 +53,57 @@ cdef inline void butterfly_by_i(cvec* a, cvec* b) noexcept nogil:
     a.re, a.im, b.re, b.im = a.re - b.im, a.im + b.re, a.re + b.im, a.im - b.re
 
 
+cdef inline void transform_four(
+    const cvec* source, const cvec* conjugated, Py_ssize_t row, cvec* v
+) noexcept nogil:
+    """v = T of four rows. Each is used as soon as it is loaded, or AVX2 runs out of registers."""
+    cdef Py_ssize_t j
+    cdef cvec other
+    for j in range(4):
+        v[j] = source[row + j]
+        if conjugated != NULL:
+            other = conjugated[row + j]
+            v[j].re, v[j].im = (
+                v[j].re * other.re + v[j].im * other.im, v[j].im * other.re - v[j].re * other.im
+            )
+        if j % 2:
+            butterfly_by_one(&v[j - 1], &v[j])
+    butterfly_by_one(&v[0], &v[2])
+    butterfly_by_i(&v[1], &v[3])
+
+
+cdef inline void transform_eights(
+    const cvec* source, const cvec* conjugated, Py_ssize_t side, cvec* out
+) noexcept nogil:
+    """The first pass of `transform_strip`: T of each eight rows."""
+    cdef Py_ssize_t row, j
+    cdef float diagonal = 0.70710678
+    cdef cvec[8] v
+    for row in range(0, side, 8):
+        transform_four(source, conjugated, row, v)
+        transform_four(source, conjugated, row + 4, v + 4)
+        for j in range(4):
+            if j == 0:
+                butterfly_by_one(&v[0], &v[4])
+            elif j == 2:
+                butterfly_by_i(&v[2], &v[6])
+            else:
+                butterfly(&v[j], &v[j + 4], diagonal if j == 1 else -diagonal, diagonal)
+            out[row + j].re, out[row + j].im = v[j].re, v[j].im
+            out[row + j + 4].re, out[row + j + 4].im = v[j + 4].re, v[j + 4].im
+
+
 cdef void transform_strip(
     const Fourier* plan, const cvec* source, const cvec* conjugated, cvec* out
 ) noexcept nogil:
     """out = T(source), or T(source · conj(conjugated)) if that is given, down one strip."""
     cdef Py_ssize_t side = plan.side, span = 8, group, row, j, turn
-    cdef float diagonal = 0.70710678, c, s, c2, s2
-    cdef cvec[8] v
-    cdef cvec other
-    for group in range(side // 8):
-        row = 8 * group
-        for j in range(8):
-            v[j] = source[row + j]
-        if conjugated != NULL:
-            for j in range(8):
-                other = conjugated[row + j]
-                v[j].re, v[j].im = (
-                    v[j].re * other.re + v[j].im * other.im,
-                    v[j].im * other.re - v[j].re * other.im,
-                )
-        for j in range(4):
-            butterfly_by_one(&v[2 * j], &v[2 * j + 1])
-        for j in range(2):
-            butterfly_by_one(&v[4 * j], &v[4 * j + 2])
-            butterfly_by_i(&v[4 * j + 1], &v[4 * j + 3])
-        butterfly_by_one(&v[0], &v[4])
-        butterfly(&v[1], &v[5], diagonal, diagonal)
-        butterfly_by_i(&v[2], &v[6])
-        butterfly(&v[3], &v[7], -diagonal, diagonal)
-        for j in range(8):
-            out[row + j].re, out[row + j].im = v[j].re, v[j].im
+    cdef float c, s, c2, s2
+    cdef cvec[4] v
+    if conjugated == NULL:  # so that each case is compiled without the test in its loop
+        transform_eights(source, NULL, side, out)
+    else:
+        transform_eights(source, conjugated, side, out)
     while 4 * span <= side:
         turn = side // (4 * span)
         for group in range(span):

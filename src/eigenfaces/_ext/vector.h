@@ -108,22 +108,24 @@ INLINE float vsum(vec a) {
     return a[0] + a[1];
 }
 
-/* Transpose LANES vectors in place by swapping ever larger off-diagonal blocks. */
+/* Transpose LANES vectors in place: interleave within each 4 by 4 block, then swap the blocks. */
+#define ZIP_LOW(i, s) ((i) / 4 * 4 + (i) % 4 / 2 + (i) % 2 * LANES)
+#define ZIP_HIGH(i, s) (ZIP_LOW(i, s) + 2)
 #define UPPER(i, s) ((i) & (s) ? LANES + (i) - (s) : (i))
 #define LOWER(i, s) ((i) & (s) ? LANES + (i) : (i) + (s))
-#define SWAP_BLOCKS(v, s) \
+#define MIX_ROWS(v, s, first, second) \
     _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++) if (!(i & s)) { \
         vec a = v[i], b = v[i + s]; \
-        v[i] = SHUFFLE(a, b, UPPER, s); \
-        v[i + s] = SHUFFLE(a, b, LOWER, s); \
+        v[i] = SHUFFLE(a, b, first, s); \
+        v[i + s] = SHUFFLE(a, b, second, s); \
     }
 INLINE void transpose(vec *v) {
-    SWAP_BLOCKS(v, 1)
-    SWAP_BLOCKS(v, 2)
+    MIX_ROWS(v, 2, ZIP_LOW, ZIP_HIGH)
+    MIX_ROWS(v, 1, ZIP_LOW, ZIP_HIGH)
 #if LANES > 4
-    SWAP_BLOCKS(v, 4)
+    MIX_ROWS(v, 4, UPPER, LOWER)
 #endif
 #if LANES > 8
-    SWAP_BLOCKS(v, 8)
+    MIX_ROWS(v, 8, UPPER, LOWER)
 #endif
 }

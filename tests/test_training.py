@@ -128,6 +128,25 @@ def test_quantisation_keeps_a_stages_logits(faces, instruction_set, monkeypatch)
     assert np.std(stage(windows[70:].numpy())[:, :5] - wanted) < 0.1 * wanted.std()
 
 
+@pytest.mark.parametrize(
+    ("side", "stride", "padding"),
+    [(1, 1, 0), (2, 2, 0), (2, 1, 0), (3, 1, 0), (3, 1, 1), (3, 2, 1)],
+)
+def test_convolutions_and_their_gradients_are_pytorchs(monkeypatch, side, stride, padding):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(PROJECT)
+    from training.convolution import convolved
+
+    torch.manual_seed(0)
+    conv = torch.nn.Conv2d(5, 7, side, stride, padding, bias=False)
+    for size in range(side, 11):
+        values = torch.randn(3, 5, size, size, requires_grad=True)
+        results = convolved(values, conv), conv(values)
+        pull = torch.randn_like(results[1])
+        ours, theirs = ((y, *torch.autograd.grad(y, (values, conv.weight), pull)) for y in results)
+        torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-3)
+
+
 def test_the_optimiser_follows_pytorchs_muon(monkeypatch):
     torch = pytest.importorskip("torch")
     monkeypatch.syspath_prepend(PROJECT)

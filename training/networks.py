@@ -12,6 +12,7 @@ from eigenfaces._ext import dispatch
 from eigenfaces._utils.types import Array
 from eigenfaces.detection.network import NOISE, Layer, Network
 
+from .convolution import convolved
 from .pictures import mean
 
 
@@ -81,7 +82,7 @@ class ConvNet(nn.Module):
         """The outputs for (n, side, side, channels)."""
         earlier = values = features.permute(0, 3, 1, 2)
         for layer, conv, norm in zip(self.layers, self.convs, self.norms, strict=True):
-            result = norm(_convolved(values, conv))
+            result = norm(convolved(values, conv))
             result = result + earlier if layer.shortcut else functional.relu_(result)
             earlier, values = values, result
         return self.head(values.permute(0, 2, 3, 1).flatten(1))
@@ -102,14 +103,6 @@ class ConvNet(nn.Module):
             layers.append(layer._replace(padding=shape.padding, shortcut=shape.shortcut))
         weights = (self.head.weight.T @ matrix).unflatten(0, (self.head_side, self.head_side, -1))
         return [*layers, float_layer(weights, self.head.bias @ matrix + offset, 1)]
-
-
-def _convolved(values: Tensor, conv: nn.Conv2d) -> Tensor:
-    if values.shape[2:] != conv.kernel_size or any(conv.padding):
-        return conv(values)
-    # A filter with one place is a matrix product, which PyTorch does four times as fast.
-    rows, weights = (tensor.movedim(1, -1).flatten(1) for tensor in (values, conv.weight))
-    return functional.linear(rows, weights)[..., None, None]
 
 
 def float_layer(weights: Tensor, bias: Tensor, stride: int) -> Layer:

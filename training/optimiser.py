@@ -28,13 +28,12 @@ class Optimiser:
         """Apply and clear the gradients of step `number`."""
         share = min((number + 1) / min(100, self.steps / 10), (1 - number / self.steps) / 0.8, 1)
         rate = share * self.rate
-        with mixed_precision(self.filters[0].device):
-            for parameter, momentum in zip(self.filters, self.momenta, strict=True):
-                matrix, gradient = _as_matrix(parameter), _as_matrix(parameter.grad)
-                momentum.lerp_(gradient, 1 - _MOMENTUM)
-                update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))  # Nesterov's
-                gain = math.sqrt(max(matrix.shape[0] / matrix.shape[1], 1))
-                matrix.mul_(1 - rate * self.decay).sub_(update, alpha=rate * gain)
+        for parameter, momentum in zip(self.filters, self.momenta, strict=True):
+            matrix, gradient = _as_matrix(parameter), _as_matrix(parameter.grad)
+            momentum.lerp_(gradient, 1 - _MOMENTUM)
+            update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))  # Nesterov's
+            gain = math.sqrt(max(matrix.shape[0] / matrix.shape[1], 1))
+            matrix.mul_(1 - rate * self.decay).sub_(update, alpha=rate * gain)
         self.adam.param_groups[0]["lr"] = share * self.adam.defaults["lr"]
         self.adam.step()
         self.network.zero_grad()
@@ -55,16 +54,27 @@ def _as_matrix(weights: Tensor) -> Tensor:
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with singular values of about 1, by the Newton-Schulz iteration."""
+    """The matrix with singular values of about 1, by the Newton-Schulz iteration.
+
+    It runs on the small Gram matrix, which needs float32.
+    """
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
-    linear, cubic, quintic = _QUINTIC
     matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        factor = gram.addmm(gram, gram, beta=cubic, alpha=quintic)
-        matrix = matrix.addmm(factor, matrix, beta=linear)
-    return matrix
+    gram = matrix @ matrix.T
+    product = factor = _quintic_factor(gram)
+    for _ in range(4):
+        gram = factor @ gram @ factor
+        factor = _quintic_factor(gram)
+        product = factor @ product
+    return product @ matrix
+
+
+def _quintic_factor(gram: Tensor) -> Tensor:
+    linear, cubic, quintic = _QUINTIC
+    factor = gram.addmm(gram, gram, beta=cubic, alpha=quintic)
+    factor.diagonal().add_(linear)
+    return factor
 
 
 def best_device() -> torch.device:

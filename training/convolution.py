@@ -34,14 +34,12 @@ def _by_winograd(values: Tensor, weights: Tensor, padding: int) -> Tensor:
     """A 3 × 3 filter with one product a pixel, not nine (Lavin and Gray, 2016)."""
     size = values.shape[-1]
     of_pixels, of_taps, back = _transforms(size, padding, values.device)
-    pixels = _mixed(of_pixels, values.permute(2, 3, 0, 1).flatten(0, 1))
-    taps = _mixed(of_taps, weights.permute(2, 3, 1, 0).flatten(0, 1))
-    sums = _mixed(back, pixels @ taps).unflatten(0, (size + 2 * padding - 2, -1))
-    return sums.permute(2, 3, 0, 1).contiguous(memory_format=torch.channels_last)
-
-
-def _mixed(matrix: Tensor, stack: Tensor) -> Tensor:
-    return (matrix @ stack.flatten(1)).unflatten(1, stack.shape[1:])
+    # As batches of small products, which share the cores better than one long product does.
+    pixels = of_pixels.expand(len(values), -1, -1).bmm(values.movedim(1, -1).flatten(1, 2))
+    taps = (of_taps @ weights.permute(2, 3, 1, 0).reshape(9, -1)).unflatten(1, (-1, len(weights)))
+    products = pixels.transpose(0, 1).bmm(taps).transpose(0, 1)
+    sums = back.expand(len(values), -1, -1).bmm(products)
+    return sums.unflatten(1, (size + 2 * padding - 2, -1)).movedim(-1, 1)
 
 
 @functools.cache

@@ -89,6 +89,18 @@ def test_asking_for_weak_faces_changes_no_other(astronaut, seed):
         assert ef.find_faces(crowd, min_score=score) == [f for f in more if f.score >= score]
 
 
+def test_a_flipped_sweep_is_the_sweep_of_the_mirror_image(astronaut, instruction_set):
+    grey = np.asarray(astronaut.convert("L"), np.float32)[:100, :200]
+    network = ef.Detector.bundled().stages[0].network.compiled
+    flipped, mirrored = (
+        dispatch.kernels.Levels([picture.copy()], (200, 100), 1).sweep(network, 0, -2, 2, flip)
+        for picture, flip in ((grey, True), (grey[:, ::-1], False))
+    )
+    mirrored = mirrored * (1, -1, 1, 1, -1) + (0, 200, 0, 0, 0)
+    assert len(flipped) > 20
+    np.testing.assert_allclose(np.sort(flipped, axis=0), np.sort(mirrored, axis=0), atol=1e-3)
+
+
 def test_other_faces_speak_for_candidates_of_their_size_and_height():
     def row(y, side, x=50):
         return [0, x, y, side, 0]

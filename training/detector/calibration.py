@@ -78,7 +78,7 @@ def _fitted(
 
 
 def _weak_evidence(cascade: Detector, photo: PhotoLevels, least: float) -> Array:
-    swept = cascade._sweep(photo, SWEEP_SLACK)
+    swept = cascade._with_flipped(photo, cascade._sweep(photo, SWEEP_SLACK))
     return distinct(
         weak_verdicts(cascade.stages, Calibration(), photo.levels, swept, swept[:0], least)
     )

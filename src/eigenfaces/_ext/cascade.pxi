@@ -26,16 +26,26 @@ cdef enum:
     SWEEP_COLUMNS = 36
 
 
-cdef inline void correct(Candidate* face, const float* verdict) noexcept nogil:
+cdef inline void mirror(Grid grid) noexcept nogil:
+    cdef Py_ssize_t width = grid.columns, y, x
+    cdef float* row
+    for y in range(grid.pictures * grid.rows):
+        row = <float*>grid.values + y * width
+        for x in range(width // 2):
+            row[x], row[width - 1 - x] = row[width - 1 - x], row[x]
+
+
+cdef inline void correct(Candidate* face, const float* verdict, bint mirrored) noexcept nogil:
     """Move a candidate as a stage's outputs say: (logit, right, down, log size, tilt)."""
-    cdef float right = clamp(verdict[1], -0.5, 0.5) * face.size
+    cdef float hand = -1 if mirrored else 1
+    cdef float right = hand * clamp(verdict[1], -0.5, 0.5) * face.size
     cdef float down = clamp(verdict[2], -0.5, 0.5) * face.size
     cdef float c = cosf(face.tilt), s = sinf(face.tilt)
     face.logit = clamp(verdict[0], -100, 100)
     face.x += c * right - s * down
     face.y += s * right + c * down
     face.size *= expf(clamp(verdict[3], -0.7, 0.7))
-    face.tilt += clamp(verdict[4], -1, 1)
+    face.tilt += hand * clamp(verdict[4], -1, 1)
 
 
 cdef class Levels:
@@ -105,21 +115,24 @@ cdef class Levels:
         return result
 
     cdef Py_ssize_t sweep_block(
-        self, Network stage, const int64_t* task, float cut, Candidate* out,
+        self, Network stage, const int64_t* task, float cut, bint mirrored, Candidate* out,
         float* work, Py_ssize_t buffer,
     ) noexcept nogil:
         cdef const Level* level = &self.levels[task[0]]
-        cdef Py_ssize_t top = task[1], left = task[2], found = 0, y, x
+        cdef Py_ssize_t top = task[1], left = task[2], found = 0, y, x, column
         cdef Grid grid = Grid(
             1, (task[3] - 1) * stage.stride + stage.window,
             (task[4] - 1) * stage.stride + stage.window, work,
         )
         cdef const float* verdict
         self.copy_block(level, top, left, grid)
+        if mirrored:
+            mirror(grid)
         grid = stage.run(grid, buffer)
         for y in range(grid.rows):
             for x in range(grid.columns):
-                verdict = <float*>grid.values + (y * grid.columns + x) * stage.outputs
+                column = grid.columns - 1 - x if mirrored else x
+                verdict = <float*>grid.values + (y * grid.columns + column) * stage.outputs
                 if verdict[0] >= cut:
                     out[found] = Candidate(
                         0,
@@ -127,7 +140,7 @@ cdef class Levels:
                         (top + y * stage.stride + stage.window / 2.0) / level.scale_y,
                         stage.window / level.scale_x, 0,
                     )
-                    correct(&out[found], verdict)
+                    correct(&out[found], verdict, mirrored)
                     found += 1
         return found
 
@@ -152,7 +165,9 @@ cdef class Levels:
                     ))
         return tasks
 
-    def sweep(self, Network stage not None, Py_ssize_t first, float cut, int threads):
+    def sweep(
+        self, Network stage not None, Py_ssize_t first, float cut, int threads, bint mirrored
+    ):
         """The windows, from level `first` down, whose logit reaches `cut`: (n, 5), corrected."""
         if not stage.slides:
             raise ValueError("the first stage must slide")
@@ -173,7 +188,8 @@ cdef class Levels:
             faces = as_candidates(slots)
             for i in prange(batch, nogil=True, num_threads=threads, schedule="dynamic"):
                 found[i] = self.sweep_block(
-                    stage, &tasks[start + i, 0], cut, faces + i * slot, &work[threadid(), 0], buffer
+                    stage, &tasks[start + i, 0], cut, mirrored, faces + i * slot,
+                    &work[threadid(), 0], buffer,
                 )
             total = 0
             for i in range(batch):
@@ -187,21 +203,15 @@ cdef class Levels:
         self, Network stage, Candidate* faces, Py_ssize_t count, bint mirrored,
         float* work, Py_ssize_t buffer,
     ) noexcept nogil:
-        cdef Py_ssize_t side = stage.window, i, x
-        cdef float* values
+        cdef Py_ssize_t side = stage.window, i
+        cdef Grid grid = Grid(count, side, side, work)
         for i in range(count):
             self.cut_window(&faces[i], side, work + i * side * side)
         if mirrored:
-            for i in range(count * side):
-                values = work + i * side
-                for x in range(side // 2):
-                    values[x], values[side - 1 - x] = values[side - 1 - x], values[x]
-        cdef Grid grid = stage.run(Grid(count, side, side, work), buffer)
+            mirror(grid)
+        grid = stage.run(grid, buffer)
         for i in range(count):
-            values = <float*>grid.values + i * stage.outputs
-            if mirrored:
-                values[1], values[4] = -values[1], -values[4]
-            correct(&faces[i], values)
+            correct(&faces[i], <float*>grid.values + i * stage.outputs, mirrored)
 
     def judge(self, Network stage not None, candidates, float span, bint mirrored, int threads):
         """A copy of (n, 5) candidates, as this stage judges and corrects `span` of each square."""

@@ -26,7 +26,7 @@ from .scores import (
     logit_of,
     score_of,
 )
-from .stages import Stage, distinct, reaching, verdicts
+from .stages import Stage, by_x, distinct, reaching, verdicts
 from .weak import SWEEP_SLACK, weak_verdicts
 
 _BANDS = DEFAULT_SCORE, LIKELY_SCORE, WEAKEST_SCORE
@@ -144,12 +144,17 @@ class Detector(models.StoredModel):
         ]
         return [face for face in found if face.width > 0 and face.height > 0]
 
-    def _sweep(self, photo: PhotoLevels, slack: float = 0) -> Array:
+    def _sweep(self, photo: PhotoLevels, slack: float = 0, flipped: bool = False) -> Array:
         """The candidates that pass the first stage, from left to right."""
         network, cut, *_ = self.stages[0]
         threads = threads_for(_SWEEP_COST * math.prod(photo.size) / photo.min_size**2)
-        swept = photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, threads)
-        return swept.take(swept[:, 1].argsort(kind="stable"), axis=0)
+        return by_x(
+            photo.levels.sweep(network.compiled, photo.first_swept, cut - slack, threads, flipped)
+        )
+
+    def _with_flipped(self, photo: PhotoLevels, swept: Array) -> Array:
+        """These windows and the mirror image's: the sweep misses hard faces partly by chance."""
+        return by_x(np.concatenate([swept, self._sweep(photo, SWEEP_SLACK, flipped=True)]))
 
     def _verdicts(self, photo: PhotoLevels, min_score: float = 0) -> Array:
         """One candidate an upright face, best first. Those under `min_score` may be left out.
@@ -160,7 +165,9 @@ class Detector(models.StoredModel):
         strict = self._has_bars
         bands = [band for band in itertools.pairwise(_BANDS) if strict and min_score < band[0]]
         swept = self._sweep(photo, SWEEP_SLACK if bands else 0)
-        passed = reaching(swept, self.stages[0].cut) if bands else swept
+        passed = swept
+        if bands:
+            passed, swept = reaching(swept, self.stages[0].cut), self._with_flipped(photo, swept)
         faces = verdicts(self.stages, photo.levels, passed, strict)
         faces = self.calibration.applied(faces, faces[:, 0])
         sure = reaching(faces, logit_of(DEFAULT_SCORE))

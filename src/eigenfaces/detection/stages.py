@@ -44,6 +44,11 @@ def reaching(faces: Array, least: float) -> Array:
     return faces.compress(faces[:, 0] >= least, axis=0)
 
 
+def by_x(faces: Array) -> Array:
+    """The candidates from left to right, as `evidence` needs the swept ones."""
+    return faces.take(faces[:, 1].argsort(kind="stable"), axis=0)
+
+
 def evidence(faces: Array, swept: Array, weight: float = _SUPPORT_WEIGHT) -> Array:
     return dispatch.kernels.evidence(faces, swept, weight)
 

@@ -39,8 +39,8 @@ def weak_verdicts(
 ) -> Array:
     """The verdicts whose logit may reach `least`, in a photo that has these sure faces.
 
-    The windows were swept with `SWEEP_SLACK`, and no later cut applies. The last stage but one,
-    which loses hard faces, only gives a second opinion.
+    The windows were swept both ways with `SWEEP_SLACK`, and no later cut applies. The last stage
+    but one, which loses hard faces, only gives a second opinion.
     """
 
     def weighed(faces: Array, own: Array, peers: Array) -> Array:

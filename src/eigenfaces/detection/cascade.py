@@ -165,15 +165,15 @@ class Detector(models.StoredModel):
         strict = self._has_bars
         bands = [band for band in itertools.pairwise(_BANDS) if strict and min_score < band[0]]
         swept = self._sweep(photo, SWEEP_SLACK if bands else 0)
-        passed = swept
-        if bands:
-            passed, swept = reaching(swept, self.stages[0].cut), self._with_flipped(photo, swept)
+        passed = reaching(swept, self.stages[0].cut) if bands else swept
         faces = verdicts(self.stages, photo.levels, passed, strict)
         faces = self.calibration.applied(faces, faces[:, 0])
-        sure = reaching(faces, logit_of(DEFAULT_SCORE))
+        if not bands:
+            return faces
+        sure, both_ways = reaching(faces, logit_of(DEFAULT_SCORE)), self._with_flipped(photo, swept)
         for top, bottom in bands:
             weak = weak_verdicts(
-                self.stages, self.weak_calibration, photo.levels, swept, sure, logit_of(bottom)
+                self.stages, self.weak_calibration, photo.levels, both_ways, sure, logit_of(bottom)
             )
             faces = distinct(reaching(faces, logit_of(top)), held_under(top, weak))
         return faces

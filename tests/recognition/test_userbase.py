@@ -6,6 +6,7 @@ from PIL import Image
 from skimage import data as samples
 
 import eigenfaces as ef
+from eigenfaces.spaces.framing import find_subject
 
 
 @pytest.fixture
@@ -119,6 +120,18 @@ def test_a_picture_without_one_clear_subject_is_refused(astronaut):
     portrait.paste(astronaut.crop((70, 10, 150, 110)), (400, 300))
     users.enroll("subject", portrait)
     assert users.names == ["subject"]
+
+
+def test_a_vouched_crop_is_of_the_surest_face_if_two_do_not_fit(monkeypatch):
+    face, ear = (
+        ef.Detection(x - 20, 0, 40, 40, score, square=(x, 20, side))
+        for x, side, score in [(12, 40, 0.97), (36, 48, 0.7)]
+    )
+    monkeypatch.setattr(ef.Detector, "_find_upright", lambda *_: [face, ear])
+    assert find_subject(np.zeros((48, 48), np.uint8), cropped=True)[0] == face
+    for width, cropped in (48, False), (96, True):
+        with pytest.raises(ef.NoFaceError, match="2 faces"):
+            find_subject(np.zeros((48, width), np.uint8), cropped)
 
 
 def test_a_name_is_given_once_a_photo(astronaut):

@@ -17,6 +17,7 @@ from ..io import model_format
 from ..io.images import Decoded, describe, load_grey, load_reduced, resize
 
 _CLEARLY_LARGER = 1.6  # the subject's side over the next face's
+_FILLING = 0.75  # of a crop's side: a face this large is what the crop is of
 _OFF_CENTRE = 0.15  # of a crop's width
 _CENTRAL = 0.12  # of a crop's side: how far its subject may be from its centre
 _TIGHT_SIDE = 128
@@ -99,6 +100,9 @@ def find_subject(picture: Picture | Decoded, cropped: bool) -> tuple[Detection |
         # A vouched crop is of the face at its centre, even if a neighbour shows at its edge.
         centre, reach = (width / 2, height / 2), _CENTRAL * min(photo.size)
         faces = [face for face in faces if math.dist(face.frame()[:2], centre) < reach]
+        surest = max(sure, key=lambda face: face.score)
+        if not faces and _side(surest) > _FILLING * max(photo.size):
+            faces = [surest]  # there is no room for two: a profile's ear may pass for a face
         if not cropped or len(faces) != 1:
             raise NoFaceError(
                 f"{describe(picture)}: {len(sure)} faces, and none is clearly the subject "
@@ -115,7 +119,7 @@ def _side(face: Detection) -> float:
 def _fills(face: Detection, width: int, crop_side: float) -> bool:
     """Whether a doubtful face is what a crop is of, and not an eye and a nose to one side."""
     x, _, side, _ = face.frame()
-    return side > 0.75 * crop_side and abs(x / width - 0.5) < _OFF_CENTRE
+    return side > _FILLING * crop_side and abs(x / width - 0.5) < _OFF_CENTRE
 
 
 def _placed_tight_crop(picture: Picture, size: Size) -> tuple[Array, Detection]:

@@ -9,7 +9,9 @@ from skimage import data as samples
 
 import eigenfaces as ef
 from eigenfaces._ext import dispatch
+from eigenfaces.detection.pyramid import build_levels
 from eigenfaces.detection.scores import held_under
+from eigenfaces.detection.stages import is_turned
 from eigenfaces.detection.weak import context
 
 
@@ -217,6 +219,14 @@ def test_a_face_on_its_side_is_a_weak_face_and_is_hidden(astronaut, degrees):
     assert centre(face) == pytest.approx((112, 58), abs=7)
     assert face.tilt == pytest.approx(degrees, abs=12)
     assert ef.find_faces(ef.blur(photo), any_turn=True) == []
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_face_that_is_taken_for_upright_by_mistake_is_noticed(astronaut, quarters):
+    photo = build_levels(np.rot90(astronaut, quarters))
+    (face,) = ef.find_faces(np.rot90(astronaut, quarters), any_turn=True)
+    as_upright = np.array([[0, *face.square, 0]], np.float32)
+    assert is_turned(ef.Detector.bundled().stages, photo.levels, as_upright) == [quarters > 0]
 
 
 def test_the_textbook_search_refuses_any_turn(astronaut, space):

@@ -26,10 +26,11 @@ from .scores import (
     logit_of,
     score_of,
 )
-from .stages import Stage, by_x, distinct, reaching, verdicts
+from .stages import Stage, by_x, distinct, is_turned, reaching, verdicts
 from .weak import SWEEP_SLACK, weak_verdicts
 
 _BANDS = DEFAULT_SCORE, LIKELY_SCORE, WEAKEST_SCORE
+_BEYOND_DOUBT = 0.99  # a face that is not upright hardly ever scores this
 _SWEEP_COST = 15_000  # for each area of the smallest face, as `threads_for` counts
 
 
@@ -168,15 +169,25 @@ class Detector(models.StoredModel):
         passed = reaching(swept, self.stages[0].cut) if bands else swept
         faces = verdicts(self.stages, photo.levels, passed, strict)
         faces = self.calibration.applied(faces, faces[:, 0])
-        if not bands:
+        if not strict:
             return faces
-        sure, both_ways = reaching(faces, logit_of(DEFAULT_SCORE)), self._with_flipped(photo, swept)
+        faces = sure = self._really_upright(photo, reaching(faces, logit_of(DEFAULT_SCORE)))
+        if not bands:
+            return sure
+        both_ways = self._with_flipped(photo, swept)
         for top, bottom in bands:
             weak = weak_verdicts(
                 self.stages, self.weak_calibration, photo.levels, both_ways, sure, logit_of(bottom)
             )
             faces = distinct(reaching(faces, logit_of(top)), held_under(top, weak))
         return faces
+
+    def _really_upright(self, photo: PhotoLevels, faces: Array) -> Array:
+        """Without those that would get a wrong tilt, and so wrong landmarks and a wrong name."""
+        wrong = faces[:, 0] < logit_of(_BEYOND_DOUBT)
+        if wrong.any():
+            wrong[wrong] = is_turned(self.stages, photo.levels, faces[wrong])
+        return faces.compress(~wrong, axis=0)
 
     @property
     def _has_bars(self) -> bool:

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _FLIP_ZOOM = 1.1
 _FACE_RADIUS = 0.35  # in sides of its square
 _SUPPORT_WEIGHT = 0.7
-_STRICT_OVERLAP, LOOSE_OVERLAP = 0.57, 0.65  # at which one candidate stands for another
+_QUARTER_TURNS = np.array([(0, 0, 0, 0, n * math.pi / 2) for n in range(4)], np.float32)
+_STRICT_OVERLAP, _LOOSE_OVERLAP = 0.57, 0.65  # at which one candidate stands for another
 
 
 class Stage(NamedTuple):
@@ -55,7 +56,7 @@ def evidence(faces: Array, swept: Array, weight: float = _SUPPORT_WEIGHT) -> Arr
 
 def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = False) -> Array:
     """Those of the swept windows that pass every stage, as the stages moved them."""
-    faces, overlap = swept, _STRICT_OVERLAP if strict else LOOSE_OVERLAP
+    faces, overlap = swept, _STRICT_OVERLAP if strict else _LOOSE_OVERLAP
     for number, stage in enumerate(stages):
         if number:
             faces = stage.judged(levels, dispatch.kernels.non_max_suppression(faces, overlap))
@@ -77,6 +78,18 @@ def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool
     faces = (faces + stages[-1].judged(levels, faces, True, _FLIP_ZOOM)) / 2
     faces[:, 0] = evidence(faces, swept)
     return distinct(faces)
+
+
+def is_turned(stages: Sequence[Stage], levels: Levels, faces: Array) -> Array:
+    """Which faces look better after some quarter turn, to the second stage and then to the last."""
+    views = (faces[:, None] + _QUARTER_TURNS).reshape(-1, 5)
+    turns = stages[1].judged(levels, views).reshape(-1, *_QUARTER_TURNS.shape)
+    best = turns[..., 0].argmax(axis=1)
+    turned: Array = best > 0
+    if len(some := np.flatnonzero(turned)):
+        own = stages[-1].judged(levels, faces[some])
+        turned[some] = stages[-1].judged(levels, turns[some, best[some]])[:, 0] > own[:, 0]
+    return turned
 
 
 def distinct(*faces: Array, reach: float = _FACE_RADIUS) -> Array:

@@ -11,15 +11,17 @@ import numpy as np
 from .._ext import dispatch
 from .._utils.types import Array
 from .scores import LIKELY_SCORE, Calibration, logit_of
-from .stages import LOOSE_OVERLAP, Stage, distinct, evidence, reaching
+from .stages import Stage, distinct, evidence, reaching
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels
 
 SWEEP_SLACK = 1  # below the first stage's cut
 _SUPPORT_WEIGHT = 0.5  # less than in the strict search, whose verdict rests on fewer views
-# What a candidate's logit seldom gains: from later stages, and from a closer look.
-_RECOVERY, _LAST_RECOVERY = 1.5, 1
+# More than in other searches: of two views of a hard face, a small stage may prefer the worse.
+_OVERLAP = 0.75
+# What a candidate's logit seldom gains: from later stages, and once it rests on several views.
+_RECOVERY, _LAST_RECOVERY = 2, 1
 # (zoom, flip). Wider windows take in a head's outline, which remains when its features are hidden.
 _VIEWS = (1, False), (1.25, True), (1.5, False)
 _LAST_SHARE = 2 / 3  # of the verdict; the stage before has the rest
@@ -40,21 +42,24 @@ def weak_verdicts(
     """The verdicts whose logit may reach `least`, in a photo that has these sure faces.
 
     The windows were swept both ways with `SWEEP_SLACK`, and no later cut applies. The last stage
-    but one, which loses hard faces, only gives a second opinion.
+    but one loses hard faces in any single view, so it always takes several.
     """
 
     def weighed(faces: Array, own: Array, peers: Array) -> Array:
         return calibration.applied(faces, own + context(faces, peers))
 
     def hopeful(faces: Array, recovery: float) -> Array:
-        faces = dispatch.kernels.non_max_suppression(faces, LOOSE_OVERLAP)
+        faces = dispatch.kernels.non_max_suppression(faces, _OVERLAP)
         logits = weighed(faces, evidence(faces, swept, _SUPPORT_WEIGHT), sure)[:, 0]
         return faces.compress(logits >= least - recovery, axis=0)
 
-    faces = swept
-    for stage in (*stages[1:-2], stages[-1]):
+    faces, (second, last) = swept, stages[-2:]
+    for stage in stages[1:-2]:
         faces = stage.judged(levels, hopeful(faces, _RECOVERY))
-    faces = _looked_over(stages[-2], stages[-1], levels, hopeful(faces, _LAST_RECOVERY))
+    screened = hopeful(_viewed(second, levels, hopeful(faces, _RECOVERY)), _LAST_RECOVERY)
+    faces = last.judged(levels, screened)
+    faces[:, 0] = _joint_logits(faces, screened)
+    faces = _looked_over(second, last, levels, hopeful(faces, _LAST_RECOVERY))
     own = evidence(faces, swept, _SUPPORT_WEIGHT)
     # In a dim or distant crowd, few faces are sure: the likely ones must speak for each other.
     likely = reaching(weighed(faces, own, sure), logit_of(LIKELY_SCORE))
@@ -63,17 +68,26 @@ def weak_verdicts(
 
 def _looked_over(second: Stage, last: Stage, levels: Levels, faces: Array) -> Array:
     """The last stage's candidates, after more views by it and the one before."""
-    own = [faces, *(last.judged(levels, faces, flip, zoom) for zoom, flip in _VIEWS[1:])]
-    other = [second.judged(levels, faces, not flip, zoom) for zoom, flip in _VIEWS]
-    looked: Array = (faces + other[0]) / 2  # a wide view would enlarge the square
-    looked[:, 0] = _LAST_SHARE * _pooled(own) + (1 - _LAST_SHARE) * _pooled(other)
+    own = _pooled([faces, *(last.judged(levels, faces, flip, zoom) for zoom, flip in _VIEWS[1:])])
+    other = _viewed(second, levels, faces, flipped=True)
+    looked: Array = (own + other) / 2
+    looked[:, 0] = _joint_logits(own, other)
     return looked
 
 
+def _viewed(stage: Stage, levels: Levels, faces: Array, flipped: bool = False) -> Array:
+    return _pooled([stage.judged(levels, faces, flip != flipped, zoom) for zoom, flip in _VIEWS])
+
+
 def _pooled(views: Sequence[Array]) -> Array:
-    """The logit of their mean odds: which view suits a face is unknown, and one is enough."""
-    logits = [view[:, 0] for view in views]
-    return np.asarray(np.logaddexp.reduce(logits) - math.log(len(views)))
+    """Candidates with their mean odds: which view suits a face is unknown, and one is enough."""
+    pooled = views[0].copy()  # a wide view would enlarge the square
+    pooled[:, 0] = np.logaddexp.reduce([view[:, 0] for view in views]) - math.log(len(views))
+    return pooled
+
+
+def _joint_logits(of_last: Array, of_second: Array) -> Array:
+    return np.asarray(_LAST_SHARE * of_last[:, 0] + (1 - _LAST_SHARE) * of_second[:, 0])
 
 
 def context(faces: Array, peers: Array) -> Array:

@@ -43,22 +43,30 @@ cdef inline Py_ssize_t blocks(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
     return (count + size - 1) // size
 
 
-cdef float[:, ::1] aligned(Py_ssize_t rows, Py_ssize_t floats, memory=None):
-    """Rows of at least that many floats, each starting on a cache line."""
+cdef float[:, ::1] aligned(Py_ssize_t rows, Py_ssize_t floats):
+    """Rows of at least that many zeros, each starting on a cache line."""
     floats = blocks(floats, 16) * 16
-    if memory is None:
-        memory = np.empty(rows * floats + 16, np.float32)
+    memory = np.zeros(rows * floats + 16, np.float32)
     cdef float[::1] view = memory
     cdef Py_ssize_t skip = (64 - <uintptr_t>&view[0] % 64) // 4
     return memory[skip:skip + rows * floats].reshape(rows, floats)
 
 
 cdef float[:, ::1] scratch(int threads, Py_ssize_t floats):
-    """A row for each worker, reused between calls: fresh pages cost more than a small scan."""
-    cdef Py_ssize_t needed = threads * (floats + 16) + 16
-    memory = getattr(per_thread, "memory", None)
-    if memory is None or len(memory) < needed:
-        memory = np.zeros(needed, np.float32)
-        if needed <= KEPT_SCRATCH_FLOATS:
-            per_thread.memory = memory
-    return aligned(threads, floats, memory)
+    """At least a row for each worker, of at least that length.
+
+    Fresh pages cost more than a small scan, so the rows are kept. Each then stays in the cache of
+    its own core from one kernel to the next.
+    """
+    cdef float[:, ::1] kept = getattr(per_thread, "rows", None)
+    cdef Py_ssize_t rows = threads, length = floats
+    if kept is not None:
+        if threads <= kept.shape[0] and floats <= kept.shape[1]:
+            return kept
+        rows, length = max(rows, kept.shape[0]), max(length, kept.shape[1])
+    if rows * length > KEPT_SCRATCH_FLOATS:
+        rows, length = threads, floats
+    kept = aligned(rows, length)
+    if rows * length <= KEPT_SCRATCH_FLOATS:
+        per_thread.rows = kept
+    return kept

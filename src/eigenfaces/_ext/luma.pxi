@@ -3,7 +3,7 @@
 # Needs vector.pxi.
 
 from cython.parallel cimport prange
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint16_t
 
 import numpy as np
 
@@ -13,11 +13,12 @@ cdef inline void luma_row(
     uint8_t* out,
 ) noexcept nogil:
     cdef Py_ssize_t x
+    cdef uint16_t r, g, b, high, low
     for x in range(count):
-        out[x] = (
-            19595U * red[x * step] + 38470U * red[x * step + to_green]
-            + 7471U * red[x * step + 2 * to_green] + 32768U
-        ) >> 16
+        r, g, b = red[x * step], red[x * step + to_green], red[x * step + 2 * to_green]
+        # Each byte of Pillow's weights (19595, 38470, 7471) apart, so that the sums fit 16 bits.
+        high, low = 76 * r + 150 * g + 29 * b, 139 * r + 70 * g + 47 * b
+        out[x] = <uint16_t>(high + (low >> 8) + 128) >> 8
 
 
 def luma(const uint8_t[:, :, :] rgb, int threads):

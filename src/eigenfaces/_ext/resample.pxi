@@ -21,13 +21,14 @@ def tap_table(Py_ssize_t inputs, Py_ssize_t outputs):
     cdef double step = <double>inputs / outputs
     cdef double reach = max(step, 1.0), centre, total
     cdef Py_ssize_t count = min(<Py_ssize_t>ceil(2 * reach), inputs), i, t, first
-    memory = bytearray(outputs * (count + 1) * sizeof(float))
+    cdef Py_ssize_t padded = blocks(outputs, LANES) * LANES    # with weights of zero
+    memory = bytearray(padded * (count + 1) * sizeof(float))
     cdef float* table = <float*><char*>memory
     cdef float* weights
     for i in range(outputs):
         centre = (i + 0.5) * step - 0.5
         first = min(max(<Py_ssize_t>floor(centre - reach) + 1, 0), inputs - count)
-        (<int*>table)[outputs * count + i] = first
+        (<int*>table)[padded * count + i] = first
         weights = table + i * count
         total = 0
         for t in range(count):
@@ -42,8 +43,9 @@ def tap_table(Py_ssize_t inputs, Py_ssize_t outputs):
 cdef object make_taps(Taps* taps, Py_ssize_t inputs, Py_ssize_t outputs):
     """Fill in `taps`, and return the memory that it points into."""
     cdef bytes memory = tap_table(inputs, outputs)
-    taps.count, taps.weights = len(memory) // (outputs * sizeof(float)) - 1, <float*><char*>memory
-    taps.first = <const int*>(taps.weights + outputs * taps.count)
+    cdef Py_ssize_t padded = blocks(outputs, LANES) * LANES
+    taps.count, taps.weights = len(memory) // (padded * sizeof(float)) - 1, <float*><char*>memory
+    taps.first = <const int*>(taps.weights + padded * taps.count)
     return memory
 
 
@@ -52,10 +54,9 @@ cdef void resample_band(
     Py_ssize_t top, Py_ssize_t rows, float* out, Py_ssize_t out_width, float* work,
 ) noexcept nogil:
     """Up to LANES output rows. They are transposed so that both passes work on whole vectors."""
-    cdef Py_ssize_t pitch = blocks(width, LANES) * LANES, r, x, b, t, column
+    cdef Py_ssize_t pitch = blocks(width, LANES) * LANES, r, x, b, t
     cdef vec* columns = <vec*>(work + LANES * pitch)
     cdef vec[LANES] block
-    cdef vec total
     for r in range(rows):
         store(work + (r + 1) * pitch - LANES, splat(0))
         blend_rows(
@@ -72,13 +73,12 @@ cdef void resample_band(
     for b in range(blocks(out_width, LANES)):
         x = b * LANES
         for r in range(LANES):
-            column = min(x + r, out_width - 1)
-            total = splat(0)
-            for t in range(across.count):
-                total += (
-                    across.weights[column * across.count + t] * columns[across.first[column] + t]
+            block[r] = splat(0)
+        for t in range(across.count):
+            for r in range(LANES):
+                block[r] += (
+                    across.weights[(x + r) * across.count + t] * columns[across.first[x + r] + t]
                 )
-            block[r] = total
         transpose(block)
         for r in range(rows):
             store_first(out + (top + r) * out_width + x, block[r], out_width - x)

@@ -4,7 +4,7 @@
 
 from cython.parallel cimport prange
 from libc.math cimport hypotf
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -28,7 +28,7 @@ cdef void sample_window(
     cdef int last_row = max(height - 2, 0), j, count, row, column, top, left, wraps
     cdef int[RUN] offsets
     cdef float[RUN] across, down
-    cdef pixel[4][RUN] corners
+    cdef pixel[RUN][2] above, under    # the pairs of pixels around each sample
     cdef const pixel* near
     cdef Py_ssize_t run
     for run in range(blocks(side * side, RUN)):
@@ -44,13 +44,17 @@ cdef void sample_window(
             offsets[j], across[j], down[j] = row * width + column, x - column, y - row
         for j in range(count):
             near = pixels + offsets[j]
-            corners[0][j], corners[1][j] = near[0], near[beside]
-            corners[2][j], corners[3][j] = near[below], near[below + beside]
+            if beside:
+                memcpy(above[j], near, 2 * sizeof(pixel))
+                memcpy(under[j], near + below, 2 * sizeof(pixel))
+            else:
+                above[j][0] = above[j][1] = near[0]
+                under[j][0] = under[j][1] = near[below]
         if not adds:
             memset(out, 0, count * sizeof(float))
         for j in range(count):
-            upper = corners[0][j] + across[j] * (corners[1][j] - corners[0][j])
-            lower = corners[2][j] + across[j] * (corners[3][j] - corners[2][j])
+            upper = above[j][0] + across[j] * (above[j][1] - above[j][0])
+            lower = under[j][0] + across[j] * (under[j][1] - under[j][0])
             out[j] += gain * (upper + down[j] * (lower - upper))
         out += count
 

@@ -218,10 +218,10 @@ cdef class Levels:
         result = np.array(candidates, np.float32, order="C")
         cdef Candidate* faces = as_candidates(result)
         cdef Py_ssize_t count = len(result), start = 0, stop, i
-        cdef Py_ssize_t group = max(min(ROWS, blocks(count, 2 * threads)), 1)
+        threads = stage.threads_for(count, threads)
+        cdef Py_ssize_t group = group_size(count, threads, ROWS)
         cdef Py_ssize_t buffer = stage.buffer_floats(group, stage.window, stage.window)
         cdef float[:, ::1] work = scratch(threads, BUFFERS * buffer)
-        threads = stage.threads_for(count, threads)
         for i in range(count):
             faces[i].size *= span
         while start * group < count:

@@ -5,6 +5,14 @@
 typedef int32_t pairs __attribute__((vector_size(4 * LANES), aligned(2), may_alias));
 typedef int16_t shorts __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
 
+#if LANES == 16
+typedef __m512i integers;
+#define INTEGERS(name) _mm512_##name
+#elif LANES == 8
+typedef __m256i integers;
+#define INTEGERS(name) _mm256_##name
+#endif
+
 INLINE pairs load_pairs(const int16_t *p) { return *(const pairs *)p; }
 
 INLINE pairs splat_pair(const int16_t *p) {
@@ -34,13 +42,12 @@ typedef uint32_t pair_sums __attribute__((vector_size(4 * LANES)));
 
 INLINE pair_sums no_sums(void) { return (pair_sums){0}; }
 
+/* In assembly, or GCC puts off the additions, copies sums about, and runs out of registers. */
+#define ACCUMULATE(add, sums, terms) __asm__(add " %1, %0, %0" : "+v"(sums) : "v"(terms))
+
 INLINE pair_sums add_products(pair_sums s, pairs a, pairs b) {
-#if LANES == 16
-    s += (pair_sums)_mm512_madd_epi16((__m512i)a, (__m512i)b);
-    __asm__("" : "+v"(s)); /* or GCC puts off the additions, and runs out of registers */
-#elif LANES == 8
-    s += (pair_sums)_mm256_madd_epi16((__m256i)a, (__m256i)b);
-    __asm__("" : "+x"(s));
+#if LANES >= 8
+    ACCUMULATE("vpaddd", s, INTEGERS(madd_epi16)((integers)a, (integers)b));
 #elif defined(__x86_64__)
     s += (pair_sums)_mm_madd_epi16((__m128i)a, (__m128i)b);
     __asm__("" : "+x"(s));
@@ -89,14 +96,8 @@ INLINE void store_shorts(int16_t *p, vec v) {
 #define MULTIPLIES_BYTES (LANES >= 8)
 
 INLINE pair_sums add_byte_products(pair_sums s, pairs inputs, pairs weights) {
-#if LANES == 16
-    __m512i products = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
-    s = (pair_sums)_mm512_add_epi16((__m512i)s, products);
-    __asm__("" : "+v"(s));
-#elif LANES == 8
-    __m256i products = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
-    s = (pair_sums)_mm256_add_epi16((__m256i)s, products);
-    __asm__("" : "+x"(s));
+#if MULTIPLIES_BYTES
+    ACCUMULATE("vpaddw", s, INTEGERS(maddubs_epi16)((integers)inputs, (integers)weights));
 #endif
     return s;
 }
@@ -104,23 +105,40 @@ INLINE pair_sums add_byte_products(pair_sums s, pairs inputs, pairs weights) {
 /* Each lane's two 16-bit sums as one of 32 bits. */
 INLINE pair_sums widened(pair_sums s) {
 #if MULTIPLIES_BYTES
-    s = add_products(no_sums(), (pairs)s, (pairs){EACH(SAME, 0x10001)});
+    s = (pair_sums)INTEGERS(madd_epi16)((integers)s, INTEGERS(set1_epi16)(1));
 #endif
     return s;
 }
 
-/* Rounds to nearest, and keeps to 0..255. */
-INLINE void store_bytes(void *values, size_t at, vec v) {
-#if LANES == 16
-    __m512i whole = _mm512_cvtps_epi32(vmax(v, splat(0)));
-    _mm_storeu_si128((__m128i *)((uint8_t *)values + at), _mm512_cvtusepi32_epi8(whole));
-#elif LANES == 8
-    int16_t halves[LANES];
-    store_shorts(halves, v);
-    __m128i both = _mm_loadu_si128((__m128i *)halves);
-    _mm_storel_epi64((__m128i *)((uint8_t *)values + at), _mm_packus_epi16(both, both));
+/* `store_shorts` for one vector or two. AVX2 packs two for the price of one. */
+INLINE void store_channels(int16_t *p, const vec *v, int vectors) {
+#if LANES == 8
+    if (vectors == 2) {
+        __m256i mixed = _mm256_packs_epi32(_mm256_cvtps_epi32(v[0]), _mm256_cvtps_epi32(v[1]));
+        *(pairs *)p = (pairs)_mm256_permute4x64_epi64(mixed, _MM_SHUFFLE(3, 1, 2, 0));
+        return;
+    }
+#endif
+    for (int j = 0; j < vectors; j++) store_shorts(p + j * LANES, v[j]);
+}
+
+/* The same, kept to 0..255. */
+INLINE void store_byte_channels(void *values, size_t at, const vec *v, int vectors) {
+#if LANES == 8
+    int16_t wide[2 * LANES];
+    store_channels(wide, v, vectors);
+    __m256i all = (__m256i)load_pairs(wide);
+    __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
+    memcpy((uint8_t *)values + at, &bytes, vectors * LANES);
 #else
-    store_shorts((int16_t *)values + at, vmin(vmax(v, splat(0)), splat(255)));
+    for (int j = 0; j < vectors; j++, at += LANES) {
+#if LANES == 16
+        __m512i whole = _mm512_cvtps_epi32(vmax(v[j], splat(0)));
+        _mm_storeu_si128((__m128i *)((uint8_t *)values + at), _mm512_cvtusepi32_epi8(whole));
+#else
+        store_shorts((int16_t *)values + at, vmin(vmax(v[j], splat(0)), splat(255)));
+#endif
+    }
 #endif
 }
 

@@ -26,12 +26,17 @@ cdef extern from "fixed_point.h" nogil:
         MULTIPLIES_BYTES
     pair_sums add_byte_products(pair_sums sums, pairs inputs, pairs weights)
     pair_sums widened(pair_sums sums)
-    void store_bytes(void* values, size_t at, vec v)
+    void store_channels(int16_t* p, const vec* v, int vectors)
+    void store_byte_channels(void* values, size_t at, const vec* v, int vectors)
     vec load_stored_bytes(const void* values, size_t at)
 
 cdef enum:
     CHANNEL_BLOCK = 16    # every layer's width is a multiple of this
     PLACES_AT_ONCE = 16 * ROWS    # that share a panel of weights while it is in the cache
+    # What 1.0 is in fixed point. 16 bits then hold ±4096 grey levels, and batch-normalised
+    # activations to ±64.
+    PIXEL_UNIT = 8
+    ACTIVATION_UNIT = 512
 
 channel_block = CHANNEL_BLOCK
 
@@ -41,7 +46,6 @@ cdef struct Layer:
     const int16_t* weights    # (outputs / panel, side, pairs in a run, panel, 2)
     const float* scale        # output = sum × scale + bias
     const float* bias
-    float floor               # 0 for a rectifier, −infinity for none
     bint shortcut             # adds the input of the layer before
     float shortcut_scale      # if that input is bytes, what brings them to this layer's unit
     bint takes_bytes, gives_bytes, gives_floats
@@ -74,84 +78,98 @@ cdef object pack_layer(Layer* layer, weights, scale, bias):
 
 
 cdef inline void multiply_rows(
-    const Layer* layer, const int16_t** rows, Py_ssize_t pitch, Py_ssize_t channel,
-    const int height, const int vectors, const bint of_bytes, Py_ssize_t first,
-    const int16_t* earlier, void* out,
+    const Layer* layer, const int16_t** rows, Py_ssize_t pitch, const int16_t* weights,
+    const int height, const int vectors, const bint of_bytes, pair_sums* out,
 ) noexcept nogil:
-    """`height` places from `first` × `vectors` vectors of channels, summed in registers."""
+    """`height` places × `vectors` vectors of channels, summed in registers."""
     cdef pair_sums[ROWS][2] sums
     cdef pairs[2] weight
     cdef pairs inputs
-    cdef Py_ssize_t run = blocks(layer.side * layer.inputs, 2), outputs = layer.outputs
-    cdef Py_ssize_t y, i, r, j, at = first * outputs + channel
-    cdef const int16_t* weights = layer.weights + channel * layer.side * run * 2
-    cdef vec[2] scale, bias
-    cdef vec floor = splat(layer.floor), added
+    cdef Py_ssize_t run = 2 * blocks(layer.side * layer.inputs, 2), i = 0, end = run, r, j
+    cdef const int16_t* last = weights + vectors * LANES * layer.side * run
     for r in range(height):
         for j in range(vectors):
             sums[r][j] = no_sums()
-    for y in range(layer.side):
-        for i in range(y * pitch, y * pitch + 2 * run, 2):
-            for j in range(vectors):
-                weight[j] = load_pairs(weights + j * 2 * LANES)
-            for r in range(height):
-                inputs = splat_pair(rows[r] + i)
-                for j in range(vectors):
-                    if of_bytes:
-                        sums[r][j] = add_byte_products(sums[r][j], inputs, weight[j])
-                    else:
-                        sums[r][j] = add_products(sums[r][j], inputs, weight[j])
-            weights += vectors * 2 * LANES
-    if of_bytes:
+    while True:    # over all runs, which can be too short to pay for a loop each
+        for j in range(vectors):
+            weight[j] = load_pairs(weights + j * 2 * LANES)
         for r in range(height):
+            inputs = splat_pair(rows[r] + i)
             for j in range(vectors):
-                sums[r][j] = widened(sums[r][j])
-    for j in range(vectors):
-        scale[j] = load(layer.scale + channel + j * LANES)
-        bias[j] = load(layer.bias + channel + j * LANES)
-    if layer.gives_floats:
-        for r in range(height):
-            for j in range(vectors):
-                i = at + r * outputs + j * LANES
-                store(<float*>out + i, totals(sums[r][j]) * scale[j] + bias[j])
-    elif layer.gives_bytes:
-        for r in range(height):
-            for j in range(vectors):
-                i = at + r * outputs + j * LANES
-                store_bytes(out, i, totals(sums[r][j]) * scale[j] + bias[j])
-    elif layer.shortcut:
-        for r in range(height):
-            for j in range(vectors):
-                i = at + r * outputs + j * LANES
-                if layer.shortcut_scale:
-                    added = load_stored_bytes(earlier, i) * layer.shortcut_scale
+                if of_bytes:
+                    sums[r][j] = add_byte_products(sums[r][j], inputs, weight[j])
                 else:
-                    added = load_shorts(earlier + i)
-                store_shorts(<int16_t*>out + i, totals(sums[r][j]) * scale[j] + bias[j] + added)
-    else:
-        for r in range(height):
-            for j in range(vectors):
-                i = at + r * outputs + j * LANES
-                store_shorts(
-                    <int16_t*>out + i, vmax(totals(sums[r][j]) * scale[j] + bias[j], floor)
-                )
+                    sums[r][j] = add_products(sums[r][j], inputs, weight[j])
+        weights, i = weights + vectors * 2 * LANES, i + 2
+        if i == end:
+            if weights == last:
+                break
+            end += pitch
+            i = end - run
+    for r in range(height):
+        for j in range(vectors):
+            out[r * vectors + j] = widened(sums[r][j]) if of_bytes else sums[r][j]
 
 
 cdef inline void multiply_places(
     const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch,
-    const bint of_bytes, Py_ssize_t first, const int16_t* earlier, void* out,
+    Py_ssize_t channel, const int vectors, const bint of_bytes, pair_sums* out,
 ) noexcept nogil:
-    cdef Py_ssize_t panel, group, channel, at
-    cdef const int16_t** some
-    for panel in range(layer.outputs // layer.panel):
-        for group in range(blocks(count, ROWS)):
-            channel, some, at = panel * layer.panel, rows + group * ROWS, first + group * ROWS
-            if layer.panel == LANES:    # constants here let the compiler unroll
-                multiply_rows(layer, some, pitch, channel, ROWS, 1, of_bytes, at, earlier, out)
-            elif count - group * ROWS > ROWS // 2:
-                multiply_rows(layer, some, pitch, channel, ROWS, 2, of_bytes, at, earlier, out)
-            else:    # the last layers of a lone window have few places
-                multiply_rows(layer, some, pitch, channel, ROWS // 2, 2, of_bytes, at, earlier, out)
+    cdef const int16_t* weights = (
+        layer.weights + channel * layer.side * 2 * blocks(layer.side * layer.inputs, 2)
+    )
+    while count > ROWS // 2:
+        multiply_rows(layer, rows, pitch, weights, ROWS, vectors, of_bytes, out)
+        rows, out, count = rows + ROWS, out + ROWS * vectors, count - ROWS
+    if count > 0:    # the last layers of a lone window have few places
+        multiply_rows(layer, rows, pitch, weights, ROWS // 2, vectors, of_bytes, out)
+
+
+cdef inline void store_places(
+    Layer layer, const pair_sums* sums, Py_ssize_t count, Py_ssize_t channel, const int vectors,
+    Py_ssize_t at, const int16_t* earlier, void* out,
+) noexcept nogil:
+    """A panel's sums as outputs, in the form that the next layer takes."""
+    cdef vec[2] scale, bias, values
+    cdef Py_ssize_t place, j
+    for j in range(vectors):
+        scale[j] = load(layer.scale + channel + j * LANES)
+        bias[j] = load(layer.bias + channel + j * LANES)
+    for place in range(count):
+        for j in range(vectors):
+            values[j] = totals(sums[place * vectors + j]) * scale[j] + bias[j]
+        if layer.gives_bytes:
+            store_byte_channels(out, at, values, vectors)
+        elif layer.gives_floats:
+            for j in range(vectors):
+                store(<float*>out + at + j * LANES, values[j])
+        else:
+            for j in range(vectors):
+                if not layer.shortcut:
+                    values[j] = vmax(values[j], splat(0))
+                elif layer.shortcut_scale:
+                    values[j] += load_stored_bytes(earlier, at + j * LANES) * layer.shortcut_scale
+                else:
+                    values[j] += load_shorts(earlier + at + j * LANES)
+            store_channels(<int16_t*>out + at, values, vectors)
+        at += layer.outputs
+
+
+cdef inline void apply_panels(
+    const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch,
+    const int vectors, Py_ssize_t first, const int16_t* earlier, void* out,
+) noexcept nogil:
+    cdef pair_sums[2 * PLACES_AT_ONCE] sums
+    cdef Py_ssize_t panel, channel
+    for panel in range(layer.outputs // (vectors * LANES)):
+        channel = panel * vectors * LANES
+        if layer.takes_bytes:
+            multiply_places(layer, rows, count, pitch, channel, vectors, True, sums)
+        else:
+            multiply_places(layer, rows, count, pitch, channel, vectors, False, sums)
+        store_places(
+            layer[0], sums, count, channel, vectors, first * layer.outputs + channel, earlier, out
+        )
 
 
 cdef inline Py_ssize_t places_along(const Layer* layer, Py_ssize_t length) noexcept nogil:
@@ -178,7 +196,7 @@ cdef Grid zero_padded(const Layer* layer, Grid source, void* out) noexcept nogil
 cdef Grid apply_layer(
     const Layer* layer, Grid source, const void* earlier, void* spare, void* out
 ) noexcept nogil:
-    """Writes, and reads of `earlier`, up to ROWS − 1 places beyond the end of the result."""
+    """The layer's outputs, in `out`. A shortcut adds `earlier`, and padding uses `spare`."""
     cdef Grid result = Grid(
         source.pictures, places_along(layer, source.rows), places_along(layer, source.columns), out
     )
@@ -188,24 +206,25 @@ cdef Grid apply_layer(
     cdef Py_ssize_t places = result.pictures * result.rows * result.columns
     cdef Py_ssize_t picture = 0, y = 0, x = 0, first = 0, count, r
     cdef const int16_t* values = <const int16_t*>source.values
-    cdef const int16_t* row = values
+    cdef const int16_t* place = values
     cdef const int16_t* rows[PLACES_AT_ONCE + ROWS]
     while first < places:
         count = min(places - first, <Py_ssize_t>PLACES_AT_ONCE)
         for r in range(count):
-            rows[r] = row + x * step
-            x += 1
+            rows[r] = place
+            x, place = x + 1, place + step
             if x == result.columns:
                 x, y = 0, y + 1
                 if y == result.rows:
                     y, picture = 0, picture + 1
-                row = values + (picture * source.rows + y * layer.stride) * pitch
+                place = values + (picture * source.rows + y * layer.stride) * pitch
         for r in range(ROWS):
             rows[count + r] = values
-        if layer.takes_bytes:
-            multiply_places(layer, rows, count, pitch, True, first, <const int16_t*>earlier, out)
+        # Constants let the compiler unroll, and leave out what this build cannot need.
+        if CHANNEL_BLOCK % (2 * LANES) and layer.panel == LANES:
+            apply_panels(layer, rows, count, pitch, 1, first, <const int16_t*>earlier, out)
         else:
-            multiply_places(layer, rows, count, pitch, False, first, <const int16_t*>earlier, out)
+            apply_panels(layer, rows, count, pitch, 2, first, <const int16_t*>earlier, out)
         first += count
     return result
 

@@ -14,11 +14,7 @@ cdef enum:
     MAX_WINDOW = 128
     BUFFERS = 4    # a layer's input, its output, the input before, and a padded copy
     TASKS_BETWEEN_SIGNALS = 512
-    WORTH_SHARING = 6_000_000    # multiply-adds
-    # What 1.0 is in fixed point. 16 bits then hold ±4096 grey levels, and batch-normalised
-    # activations to ±64.
-    PIXEL_UNIT = 8
-    ACTIVATION_UNIT = 512
+    WORTH_SHARING = 2_000_000    # multiply-adds
 
 
 cdef quantised(weights, double unit, double reach):
@@ -49,6 +45,12 @@ cdef void standardise(
         window, count, window[0] + mean,
         ACTIVATION_UNIT / sqrtf(max(power / count - mean * mean, 0) + noise), out,
     )
+
+
+cdef Py_ssize_t group_size(Py_ssize_t windows, int threads, Py_ssize_t most) noexcept nogil:
+    """As many windows as can share one pass over the weights, if each thread has its share."""
+    cdef Py_ssize_t share = max(blocks(windows, threads), 1)
+    return blocks(share, blocks(share, most))
 
 
 cdef class Network:
@@ -134,7 +136,7 @@ cdef class Network:
             most = max(most, padded * self.layers[i].inputs)
             rows = places_along(&self.layers[i], rows)
             columns = places_along(&self.layers[i], columns)
-            most = max(most, (pictures * rows * columns + ROWS) * self.layers[i].outputs)
+            most = max(most, pictures * rows * columns * self.layers[i].outputs)
         return blocks(most, 16) * 16
 
     cdef Grid run(self, Grid pixels, Py_ssize_t buffer) noexcept nogil:
@@ -147,12 +149,7 @@ cdef class Network:
         if self.slides:
             to_fixed_point(work, pixels.pictures * area, 0, PIXEL_UNIT, grid.values)
             grid = apply_layer(&self.layers[0], grid, NULL, NULL, work + 2 * buffer)
-            describe_patches(&self.layers[0], pixels, grid, spare)
-            to_fixed_point(
-                <float*>grid.values,
-                grid.pictures * grid.rows * grid.columns * self.layers[0].outputs,
-                0, ACTIVATION_UNIT, work + buffer,
-            )
+            describe_patches(&self.layers[0], pixels, grid, spare, <int16_t*>(work + buffer))
             grid.values = work + buffer
         else:
             for i in range(pixels.pictures):
@@ -177,12 +174,12 @@ cdef class Network:
         if windows.shape[1] != self.window or windows.shape[2] != self.window:
             raise ValueError(f"this network takes windows {self.window} pixels wide")
         cdef Py_ssize_t count = windows.shape[0], start = 0, stop, i
-        cdef Py_ssize_t group = max(min(3, blocks(count, threads)), 1)
+        threads = self.threads_for(count, threads)
+        cdef Py_ssize_t group = group_size(count, threads, 3)
         cdef Py_ssize_t buffer = self.buffer_floats(group, self.window, self.window)
         cdef float[:, ::1] work = scratch(threads, BUFFERS * buffer)
         result = np.empty((count, self.outputs), np.float32)
         cdef float[:, ::1] out = result
-        threads = self.threads_for(count, threads)
         while start * group < count:
             stop = min(start + TASKS_BETWEEN_SIGNALS, blocks(count, group))
             for i in prange(start, stop, nogil=True, num_threads=threads, schedule="dynamic"):

@@ -1,8 +1,9 @@
 # The detector's view of a window: each patch's place in a face space of patches.
 #
-# Needs vector.pxi, layers.pxi (Layer, Grid).
+# Needs vector.pxi, common.pxi (clamp), layers.pxi.
 
-from libc.math cimport sqrtf
+from libc.math cimport lrintf, sqrtf
+from libc.stdint cimport int16_t
 
 cdef enum:
     NOISE_VARIANCE = 4    # added to a variance, so that noise is not blown up
@@ -37,17 +38,17 @@ cdef void patch_variances(
 
 
 cdef void describe_patches(
-    const Layer* space, Grid pixels, Grid patches, float* work
+    const Layer* space, Grid pixels, Grid patches, float* work, int16_t* out
 ) noexcept nogil:
-    """Scale each patch's coefficients to unit contrast, and fill in the two channels after them:
-    the patch's share of variance outside the face space, and its contrast."""
+    """In fixed point, each patch's coefficients at unit contrast, and in the last two channels its
+    share of variance outside the face space, and its contrast."""
     cdef Py_ssize_t channels = space.outputs, stride = space.stride, picture, y, x, j
     cdef float* variances = work + 2 * (pixels.columns + 2 * LANES)
-    cdef float* features = <float*>patches.values
+    cdef const float* features = <float*>patches.values
     cdef float* scales = work
     cdef float* contrasts = work + pixels.columns
-    cdef float deviation, scale
-    cdef vec explained
+    cdef float deviation, scale, outside, unit = ACTIVATION_UNIT
+    cdef vec explained, some
     for picture in range(pixels.pictures):
         for y in range(patches.rows):
             patch_variances(
@@ -56,13 +57,16 @@ cdef void describe_patches(
             )
             for x in range(patches.columns):    # apart from the rest, so it vectorises
                 deviation = sqrtf(variances[x * stride] + <float>NOISE_VARIANCE)
-                scales[x] = <float>1 / deviation
-                contrasts[x] = deviation / (deviation + <float>HALF_CONTRAST)
+                scales[x] = unit / deviation
+                contrasts[x] = unit * deviation / (deviation + <float>HALF_CONTRAST)
             for x in range(patches.columns):
                 scale, explained = scales[x], splat(0)
                 for j in range(channels // LANES):
-                    explained += load(features + j * LANES) * load(features + j * LANES)
-                    store(features + j * LANES, load(features + j * LANES) * scale)
-                features[channels - 2] = (variances[x * stride] - vsum(explained)) * scale * scale
-                features[channels - 1] = contrasts[x]
+                    some = load(features + j * LANES)
+                    explained += some * some
+                    store_shorts(out + j * LANES, some * scale)
+                outside = (variances[x * stride] - vsum(explained)) * scale * (scale / unit)
+                out[channels - 2] = <int16_t>lrintf(clamp(outside, -32768, 32767))
+                out[channels - 1] = <int16_t>lrintf(contrasts[x])
                 features += channels
+                out += channels

@@ -11,7 +11,7 @@ import eigenfaces as ef
 from eigenfaces._ext import dispatch
 from eigenfaces.detection.pyramid import build_levels
 from eigenfaces.detection.scores import held_under
-from eigenfaces.detection.stages import is_turned
+from eigenfaces.detection.stages import by_x, really_upright
 from eigenfaces.detection.weak import context
 
 
@@ -157,6 +157,22 @@ def test_dropping_repeats_agrees_with_comparing_every_pair(reach):
     np.testing.assert_array_equal(dispatch.kernels.non_max_suppression(boxes, 0.5, reach), kept)
 
 
+@pytest.mark.parametrize(("cut", "bar"), [(0, 2), (-9, -np.inf), (1, 99), (99, 0)])
+def test_evidence_and_its_bar_agree_with_comparing_every_pair(cut, bar):
+    random = np.random.default_rng(2)
+    swept = by_x(random.uniform([-3, 0, 0, 20, 0], [3, 200, 80, 60, 0], (300, 5)).astype("f4"))
+    faces = swept[random.permutation(300)[:90]]
+    near = (abs(faces[:, None, 1:3] - swept[:, 1:3]) < faces[:, None, 3:4] / 4).all(axis=2)
+    ratios = swept[:, 3] / faces[:, 3:4]
+    odds = (near & (ratios > 0.7) & (ratios < 1.42)) @ np.exp(swept[:, 0].astype(float))
+    wanted = faces[:, 0] + 0.7 * np.log(0.1 + odds)
+    np.testing.assert_allclose(dispatch.kernels.evidence(faces, swept, 0.7), wanted, atol=1e-5)
+    passed = faces[:, 0] >= cut
+    passed &= wanted >= min(bar, wanted[passed].max(initial=-np.inf))
+    cleared = dispatch.kernels.clearing(faces, swept, 0.7, cut, bar)
+    np.testing.assert_array_equal(cleared, faces[passed])
+
+
 def test_a_face_in_the_corner_of_a_nearer_ones_square_is_found(astronaut):
     head = astronaut.crop((82, 22, 142, 92))
     photo = astronaut.crop((52, 0, 172, 120)).resize((600, 600), Image.Resampling.BICUBIC)
@@ -226,7 +242,8 @@ def test_a_face_that_is_taken_for_upright_by_mistake_is_noticed(astronaut, quart
     photo = build_levels(np.rot90(astronaut, quarters))
     (face,) = ef.find_faces(np.rot90(astronaut, quarters), any_turn=True)
     as_upright = np.array([[0, *face.square, 0]], np.float32)
-    assert is_turned(ef.Detector.bundled().stages, photo.levels, as_upright) == [quarters > 0]
+    kept = really_upright(ef.Detector.bundled().stages, photo.levels, as_upright)
+    assert len(kept) == (quarters == 0)
 
 
 def test_the_textbook_search_refuses_any_turn(astronaut, space):

@@ -3,16 +3,17 @@
 #
 # Needs cascade.pxi (Candidate, as_candidates).
 
-from libc.math cimport expf, fabsf, logf
+from libc.math cimport INFINITY, expf, fabsf, logf
 
 import numpy as np
 
 
 cdef Py_ssize_t first_from(const Candidate* by_x, Py_ssize_t count, float x) noexcept nogil:
-    cdef Py_ssize_t low = 0, middle
-    while low < count:
-        middle = (low + count) // 2
-        low, count = (middle + 1, count) if by_x[middle].x < x else (low, middle)
+    cdef Py_ssize_t low = 0, half
+    while count:    # without a branch on the data, which would be mispredicted half the time
+        half = count // 2
+        low += (count - half) * (by_x[low + half].x < x)
+        count = half
     return low
 
 
@@ -63,26 +64,45 @@ def non_max_suppression(candidates, float overlap, float reach=0):
     return by_x.take(order[:kept], axis=0)
 
 
+cdef float support(const Candidate* face, const Candidate* by_x, Py_ssize_t count) noexcept nogil:
+    """The log of the summed odds of the swept windows that agree with a candidate."""
+    cdef float reach = face.size / 4, odds = 0.1
+    cdef Py_ssize_t start = first_from(by_x, count, face.x - reach), j
+    for j in range(start, first_from(by_x, count, face.x + reach)):
+        if fabsf(by_x[j].y - face.y) < reach and 0.7 * face.size < by_x[j].size < 1.42 * face.size:
+            odds += expf(min(by_x[j].logit, <float>30))
+    return logf(odds)
+
+
 def evidence(const float[:, ::1] candidates, const float[:, ::1] by_x, float weight):
-    """Each candidate's logit, plus `weight` times its support: the log of the summed odds of the
-    swept windows that agree with it."""
+    """Each candidate's logit, plus `weight` times its support."""
     cdef const Candidate* faces = as_candidates(candidates)
     cdef const Candidate* windows = as_candidates(by_x)
-    cdef Py_ssize_t count = by_x.shape[0], i, j
-    cdef float reach, odds
+    cdef Py_ssize_t i
     result = np.empty(candidates.shape[0], np.float32)
     cdef float[::1] out = result
     with nogil:
         for i in range(out.shape[0]):
-            reach, odds = faces[i].size / 4, 0.1
-            for j in range(
-                first_from(windows, count, faces[i].x - reach),
-                first_from(windows, count, faces[i].x + reach),
-            ):
-                if (
-                    fabsf(windows[j].y - faces[i].y) < reach
-                    and 0.7 * faces[i].size < windows[j].size < 1.42 * faces[i].size
-                ):
-                    odds += expf(min(windows[j].logit, <float>30))
-            out[i] = faces[i].logit + weight * logf(odds)
+            out[i] = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0])
     return result
+
+
+def clearing(candidates, const float[:, ::1] by_x, float weight, float cut, float bar):
+    """Of the candidates whose logit reaches `cut`, those whose evidence reaches `bar`, or else the
+    one that comes nearest."""
+    result = candidates.copy()
+    cdef Candidate* faces = as_candidates(result)
+    cdef const Candidate* windows = as_candidates(by_x)
+    cdef Py_ssize_t count = len(result), kept = 0, nearest = -1, i
+    cdef float own, best = -INFINITY
+    with nogil:
+        for i in range(count):
+            if faces[i].logit < cut:
+                continue
+            own = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0])
+            if own >= bar:
+                faces[kept] = faces[i]
+                kept += 1
+            elif own > best:
+                nearest, best = i, own
+    return result[:kept] if kept or nearest < 0 else result[nearest:nearest + 1]

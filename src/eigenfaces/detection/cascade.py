@@ -26,11 +26,10 @@ from .scores import (
     logit_of,
     score_of,
 )
-from .stages import Stage, by_x, distinct, is_turned, reaching, verdicts
+from .stages import Stage, by_x, distinct, reaching, really_upright, verdicts
 from .weak import SWEEP_SLACK, weak_verdicts
 
 _BANDS = DEFAULT_SCORE, LIKELY_SCORE, WEAKEST_SCORE
-_BEYOND_DOUBT = 0.99  # a face that is not upright hardly ever scores this
 _SWEEP_COST = 15_000  # for each area of the smallest face, as `threads_for` counts
 
 
@@ -171,23 +170,16 @@ class Detector(models.StoredModel):
         faces = self.calibration.applied(faces, faces[:, 0])
         if not strict:
             return faces
-        faces = sure = self._really_upright(photo, reaching(faces, logit_of(DEFAULT_SCORE)))
+        sure = really_upright(self.stages, photo.levels, reaching(faces, logit_of(DEFAULT_SCORE)))
         if not bands:
             return sure
-        both_ways = self._with_flipped(photo, swept)
+        faces, both_ways = sure, self._with_flipped(photo, swept)
         for top, bottom in bands:
             weak = weak_verdicts(
                 self.stages, self.weak_calibration, photo.levels, both_ways, sure, logit_of(bottom)
             )
             faces = distinct(reaching(faces, logit_of(top)), held_under(top, weak))
         return faces
-
-    def _really_upright(self, photo: PhotoLevels, faces: Array) -> Array:
-        """Without those that would get a wrong tilt, and so wrong landmarks and a wrong name."""
-        wrong = faces[:, 0] < logit_of(_BEYOND_DOUBT)
-        if wrong.any():
-            wrong[wrong] = is_turned(self.stages, photo.levels, faces[wrong])
-        return faces.compress(~wrong, axis=0)
 
     @property
     def _has_bars(self) -> bool:

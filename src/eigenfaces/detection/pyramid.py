@@ -70,11 +70,10 @@ class Pyramid:
         return self._kept[-len(sizes) :]
 
     def _source(self, size: Size) -> Array:
-        source = self._kept[0]
-        for copy in self._kept:
-            if copy.shape[1] >= 2 * size[0] - 1 and copy.size < source.size:
-                source = copy
-        return source
+        for copy in reversed(self._kept):
+            if copy.shape[1] >= 2 * size[0] - 1 and copy.size < self._kept[0].size:
+                return copy
+        return self._kept[0]
 
 
 class PhotoLevels(NamedTuple):

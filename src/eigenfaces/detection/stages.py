@@ -16,6 +16,7 @@ from .._ext import dispatch
 from .._utils.threads import thread_count
 from .._utils.types import Array
 from .network import Network
+from .scores import logit_of
 
 if TYPE_CHECKING:
     from .._ext._kernels import Levels
@@ -24,6 +25,7 @@ _FLIP_ZOOM = 1.1
 _FACE_RADIUS = 0.35  # in sides of its square
 _SUPPORT_WEIGHT = 0.7
 _QUARTER_TURNS = np.array([(0, 0, 0, 0, n * math.pi / 2) for n in range(4)], np.float32)
+_BEYOND_DOUBT = logit_of(0.99)  # a face that is not upright hardly ever scores this
 _STRICT_OVERLAP, _LOOSE_OVERLAP = 0.57, 0.65  # at which one candidate stands for another
 
 
@@ -60,12 +62,13 @@ def sift(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool = F
     for number, stage in enumerate(stages):
         if number:
             faces = stage.judged(levels, dispatch.kernels.non_max_suppression(faces, overlap))
-        if not len(faces := reaching(faces, stage.cut)):
-            break
         if strict:
             # The bars only spare work, and it is little work to hear a photo's best candidate out.
-            own = evidence(faces, swept)
-            faces = faces.compress(own >= min(stage.bar, own.max()), axis=0)
+            faces = dispatch.kernels.clearing(faces, swept, _SUPPORT_WEIGHT, stage.cut, stage.bar)
+        else:
+            faces = reaching(faces, stage.cut)
+        if not len(faces):
+            break
     return faces
 
 
@@ -80,16 +83,21 @@ def verdicts(stages: Sequence[Stage], levels: Levels, swept: Array, strict: bool
     return distinct(faces)
 
 
-def is_turned(stages: Sequence[Stage], levels: Levels, faces: Array) -> Array:
-    """Which faces look better after some quarter turn, to the second stage and then to the last."""
-    views = (faces[:, None] + _QUARTER_TURNS).reshape(-1, 5)
+def really_upright(stages: Sequence[Stage], levels: Levels, faces: Array) -> Array:
+    """Without those that look better after a quarter turn, to the second stage and to the last.
+
+    They would get a wrong tilt, and so wrong landmarks and a wrong name.
+    """
+    if not len(doubtful := (faces[:, 0] < _BEYOND_DOUBT).nonzero()[0]):
+        return faces
+    views = (faces[doubtful, None] + _QUARTER_TURNS).reshape(-1, 5)
     turns = stages[1].judged(levels, views).reshape(-1, *_QUARTER_TURNS.shape)
     best = turns[..., 0].argmax(axis=1)
-    turned: Array = best > 0
-    if len(some := np.flatnonzero(turned)):
-        own = stages[-1].judged(levels, faces[some])
-        turned[some] = stages[-1].judged(levels, turns[some, best[some]])[:, 0] > own[:, 0]
-    return turned
+    if not len(some := best.nonzero()[0]):
+        return faces
+    rivals = np.concatenate([faces[doubtful[some]], turns[some, best[some]]])
+    upright, turned = stages[-1].judged(levels, rivals)[:, 0].reshape(2, -1)
+    return np.delete(faces, doubtful[some[turned > upright]], axis=0)
 
 
 def distinct(*faces: Array, reach: float = _FACE_RADIUS) -> Array:

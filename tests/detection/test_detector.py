@@ -139,8 +139,8 @@ def test_tiny_and_thin_photos(shape, instruction_set):
     assert ef.find_faces(np.random.default_rng(0).integers(0, 256, shape)) == []
 
 
-@pytest.mark.parametrize("reach", [0, 0.35, 0.5])
-def test_dropping_repeats_agrees_with_comparing_every_pair(reach):
+@pytest.mark.parametrize(("overlap", "reach"), [(0.5, 0), (0.75, 0), (0.75, 0.35), (0.5, 0.5)])
+def test_dropping_repeats_agrees_with_comparing_every_pair(overlap, reach):
     random = np.random.default_rng(1)
     boxes = random.uniform([0, 0, 0, 5, 0], [1, 300, 100, 90, 0], (400, 5)).astype(np.float32)
     kept = []
@@ -149,12 +149,12 @@ def test_dropping_repeats_agrees_with_comparing_every_pair(reach):
         low = np.maximum(others[:, 1:3] - others[:, 3:4] / 2, box[1:3] - box[3] / 2)
         high = np.minimum(others[:, 1:3] + others[:, 3:4] / 2, box[1:3] + box[3] / 2)
         side = np.maximum(others[:, 3], box[3])
-        overlaps = (high - low).clip(0).prod(axis=1) > 0.5 * side**2
+        overlaps = (high - low).clip(0).prod(axis=1) > overlap * side**2
         if not (
             overlaps | (np.linalg.norm(others[:, 1:3] - box[1:3], axis=1) < reach * side)
         ).any():
             kept.append(box)
-    np.testing.assert_array_equal(dispatch.kernels.non_max_suppression(boxes, 0.5, reach), kept)
+    np.testing.assert_array_equal(dispatch.kernels.non_max_suppression(boxes, overlap, reach), kept)
 
 
 @pytest.mark.parametrize(("cut", "bar"), [(0, 2), (-9, -np.inf), (1, 99), (99, 0)])

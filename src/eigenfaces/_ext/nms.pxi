@@ -1,7 +1,7 @@
 # Non-maximum suppression, and the sweep's support for a candidate. Candidates are sorted by x, so
 # that each meets only those in a narrow band, and a crowd costs little more than its size.
 #
-# Needs cascade.pxi (Candidate, as_candidates).
+# Needs vector.pxi (scratch), cascade.pxi (Candidate, as_candidates).
 
 from libc.math cimport INFINITY, expf, fabsf, logf
 
@@ -15,6 +15,18 @@ cdef Py_ssize_t first_from(const Candidate* by_x, Py_ssize_t count, float x) noe
         low += (count - half) * (by_x[low + half].x < x)
         count = half
     return low
+
+
+cdef Py_ssize_t neighbours(
+    const Candidate* face, float reach, const Candidate* by_x, Py_ssize_t count, int* out
+) noexcept nogil:
+    """List those whose centres are within `reach` of its side, both across and down."""
+    cdef float radius = reach * face.size, y = face.y
+    cdef Py_ssize_t start = first_from(by_x, count, face.x - radius), found = 0, j
+    for j in range(start, first_from(by_x, count, face.x + radius)):
+        out[found] = j
+        found += fabsf(by_x[j].y - y) < radius
+    return found
 
 
 cdef inline float shared_length(float a, float a_size, float b, float b_size) noexcept nogil:
@@ -42,21 +54,22 @@ def non_max_suppression(candidates, float overlap, float reach=0):
     cdef const Candidate* faces = as_candidates(by_x)
     cdef const Candidate* face
     cdef Py_ssize_t[::1] ranking = order
-    cdef Py_ssize_t count = len(by_x), kept = 0, rank, start, stop, j
+    cdef Py_ssize_t count = len(by_x), kept = 0, rank, found, j
     cdef signed char[::1] fate = np.zeros(count, np.int8)    # 1 is kept, −1 is dropped
-    # Of two such, the larger one's band holds the smaller one's centre.
+    cdef float[:, ::1] work = scratch(1, count)
+    cdef int* near = <int*>&work[0, 0]
+    # Of two such, the smaller is a neighbour of the larger.
     with nogil:
         for rank in range(count):
             if fate[ranking[rank]]:
                 continue
             face = &faces[ranking[rank]]
-            start = first_from(faces, count, face.x - face.size / 2)
-            stop = first_from(faces, count, face.x + face.size / 2)
-            for j in range(start, stop):
+            found = neighbours(face, max(1 - overlap, reach), faces, count, near)
+            for j in near[:found]:
                 if fate[j] == 1 and repeats(face, &faces[j], overlap, reach):
                     break
             else:
-                for j in range(start, stop):
+                for j in near[:found]:
                     if fate[j] == 0 and repeats(face, &faces[j], overlap, reach):
                         fate[j] = -1
                 fate[ranking[rank]], ranking[kept] = 1, ranking[rank]
@@ -64,12 +77,14 @@ def non_max_suppression(candidates, float overlap, float reach=0):
     return by_x.take(order[:kept], axis=0)
 
 
-cdef float support(const Candidate* face, const Candidate* by_x, Py_ssize_t count) noexcept nogil:
+cdef float support(
+    const Candidate* face, const Candidate* by_x, Py_ssize_t count, int* near
+) noexcept nogil:
     """The log of the summed odds of the swept windows that agree with a candidate."""
-    cdef float reach = face.size / 4, odds = 0.1
-    cdef Py_ssize_t start = first_from(by_x, count, face.x - reach), j
-    for j in range(start, first_from(by_x, count, face.x + reach)):
-        if fabsf(by_x[j].y - face.y) < reach and 0.7 * face.size < by_x[j].size < 1.42 * face.size:
+    cdef Py_ssize_t found = neighbours(face, 0.25, by_x, count, near), j
+    cdef float odds = 0.1
+    for j in near[:found]:
+        if 0.7 * face.size < by_x[j].size < 1.42 * face.size:
             odds += expf(min(by_x[j].logit, <float>30))
     return logf(odds)
 
@@ -78,12 +93,14 @@ def evidence(const float[:, ::1] candidates, const float[:, ::1] by_x, float wei
     """Each candidate's logit, plus `weight` times its support."""
     cdef const Candidate* faces = as_candidates(candidates)
     cdef const Candidate* windows = as_candidates(by_x)
+    cdef float[:, ::1] work = scratch(1, by_x.shape[0] + 1)
+    cdef int* near = <int*>&work[0, 0]
     cdef Py_ssize_t i
     result = np.empty(candidates.shape[0], np.float32)
     cdef float[::1] out = result
     with nogil:
         for i in range(out.shape[0]):
-            out[i] = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0])
+            out[i] = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0], near)
     return result
 
 
@@ -93,13 +110,15 @@ def clearing(candidates, const float[:, ::1] by_x, float weight, float cut, floa
     result = candidates.copy()
     cdef Candidate* faces = as_candidates(result)
     cdef const Candidate* windows = as_candidates(by_x)
+    cdef float[:, ::1] work = scratch(1, by_x.shape[0] + 1)
+    cdef int* near = <int*>&work[0, 0]
     cdef Py_ssize_t count = len(result), kept = 0, nearest = -1, i
     cdef float own, best = -INFINITY
     with nogil:
         for i in range(count):
             if faces[i].logit < cut:
                 continue
-            own = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0])
+            own = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0], near)
             if own >= bar:
                 faces[kept] = faces[i]
                 kept += 1

@@ -21,7 +21,7 @@ MARGIN = 0.3
 _SMALLEST_FACE = 16
 _FACES_ACROSS = 150  # the shorter side of a large photo, in smallest faces
 _CELLS = 3
-_COARSE = [round(level / 17) * 17 for level in range(256)]
+_COARSE = bytes(round(level / 17) * 17 for level in range(256))
 
 
 def blur(photo: Picture, faces: Iterable[Box] | None = None, margin: float = MARGIN) -> Image.Image:
@@ -67,7 +67,7 @@ def blur(photo: Picture, faces: Iterable[Box] | None = None, margin: float = MAR
         left, top, right, bottom = box = _covering(face, margin, hidden)
         if right > left and bottom > top:
             cells = hidden.resize((_CELLS, _CELLS), Image.Resampling.BOX, box)
-            coarse = cells.point(_COARSE * len(cells.mode))
+            coarse = Image.frombytes(cells.mode, cells.size, cells.tobytes().translate(_COARSE))
             hidden.paste(coarse.resize((right - left, bottom - top), Image.Resampling.BICUBIC), box)
     return hidden
 

@@ -93,6 +93,16 @@ def test_a_window_gives_the_same_alone_or_among_others():
     assert network(windows[:0]).shape == (0, 32)
 
 
+@pytest.mark.parametrize("threads", [2, 3, 7])
+def test_threads_that_share_a_lone_windows_layers_change_nothing(threads, instruction_set):
+    network = ef.Userbase().space.network
+    windows = np.random.default_rng(0).uniform(0, 255, (2, network.window, network.window))
+    with ef.thread_limit(1):
+        wanted = network(windows)
+    with ef.thread_limit(threads):
+        np.testing.assert_array_equal([network(one[None])[0] for one in windows], wanted)
+
+
 @pytest.mark.parametrize(
     ("index", "change"),
     [(0, {"shortcut": True}), (1, {"shortcut": True}), (1, {"padding": 9}), (2, {"stride": 0})],

@@ -128,7 +128,7 @@ cdef class Levels:
         self.copy_block(level, top, left, grid)
         if mirrored:
             mirror(grid)
-        grid = stage.run(grid, buffer)
+        grid = stage.run(grid, buffer, 1)
         for y in range(grid.rows):
             for x in range(grid.columns):
                 column = grid.columns - 1 - x if mirrored else x
@@ -209,7 +209,7 @@ cdef class Levels:
             self.cut_window(&faces[i], side, work + i * side * side)
         if mirrored:
             mirror(grid)
-        grid = stage.run(grid, buffer)
+        grid = stage.run(grid, buffer, 1)
         for i in range(count):
             correct(&faces[i], <float*>grid.values + i * stage.outputs, mirrored)
 

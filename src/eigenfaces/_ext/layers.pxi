@@ -6,6 +6,7 @@
 #
 # Needs vector.pxi.
 
+from cython.parallel cimport prange
 from libc.stdint cimport int16_t
 from libc.string cimport memcpy, memset
 
@@ -33,6 +34,7 @@ cdef extern from "fixed_point.h" nogil:
 cdef enum:
     CHANNEL_BLOCK = 16    # every layer's width is a multiple of this
     PLACES_AT_ONCE = 16 * ROWS    # that share a panel of weights while it is in the cache
+    WORTH_SHARING = 1_500_000     # multiply-adds
     # What 1.0 is in fixed point. 16 bits then hold ±4096 grey levels, and batch-normalised
     # activations to ±64.
     PIXEL_UNIT = 8
@@ -113,16 +115,21 @@ cdef inline void multiply_rows(
 
 cdef inline void multiply_places(
     const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch,
-    Py_ssize_t channel, const int vectors, const bint of_bytes, pair_sums* out,
+    Py_ssize_t channel, const int vectors, pair_sums* out,
 ) noexcept nogil:
     cdef const int16_t* weights = (
         layer.weights + channel * layer.side * 2 * blocks(layer.side * layer.inputs, 2)
     )
     while count > ROWS // 2:
-        multiply_rows(layer, rows, pitch, weights, ROWS, vectors, of_bytes, out)
+        if layer.takes_bytes:
+            multiply_rows(layer, rows, pitch, weights, ROWS, vectors, True, out)
+        else:
+            multiply_rows(layer, rows, pitch, weights, ROWS, vectors, False, out)
         rows, out, count = rows + ROWS, out + ROWS * vectors, count - ROWS
-    if count > 0:    # the last layers of a lone window have few places
-        multiply_rows(layer, rows, pitch, weights, ROWS // 2, vectors, of_bytes, out)
+    if count > 0 and layer.takes_bytes:    # the last layers of a lone window have few places
+        multiply_rows(layer, rows, pitch, weights, ROWS // 2, vectors, True, out)
+    elif count > 0:
+        multiply_rows(layer, rows, pitch, weights, ROWS // 2, vectors, False, out)
 
 
 cdef inline void store_places(
@@ -155,21 +162,20 @@ cdef inline void store_places(
         at += layer.outputs
 
 
-cdef inline void apply_panels(
-    const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch,
-    const int vectors, Py_ssize_t first, const int16_t* earlier, void* out,
+cdef void apply_panel(
+    const Layer* layer, const int16_t** rows, Py_ssize_t count, Py_ssize_t pitch, Py_ssize_t panel,
+    Py_ssize_t first, const int16_t* earlier, void* out,
 ) noexcept nogil:
+    """One panel of channels, at `count` places from `first`."""
     cdef pair_sums[2 * PLACES_AT_ONCE] sums
-    cdef Py_ssize_t panel, channel
-    for panel in range(layer.outputs // (vectors * LANES)):
-        channel = panel * vectors * LANES
-        if layer.takes_bytes:
-            multiply_places(layer, rows, count, pitch, channel, vectors, True, sums)
-        else:
-            multiply_places(layer, rows, count, pitch, channel, vectors, False, sums)
-        store_places(
-            layer[0], sums, count, channel, vectors, first * layer.outputs + channel, earlier, out
-        )
+    cdef Py_ssize_t channel = panel * layer.panel, at = first * layer.outputs + channel
+    # Constants let the compiler unroll, and leave out what this build cannot need.
+    if CHANNEL_BLOCK % (2 * LANES) and layer.panel == LANES:
+        multiply_places(layer, rows, count, pitch, channel, 1, sums)
+        store_places(layer[0], sums, count, channel, 1, at, earlier, out)
+    else:
+        multiply_places(layer, rows, count, pitch, channel, 2, sums)
+        store_places(layer[0], sums, count, channel, 2, at, earlier, out)
 
 
 cdef inline Py_ssize_t places_along(const Layer* layer, Py_ssize_t length) noexcept nogil:
@@ -194,7 +200,7 @@ cdef Grid zero_padded(const Layer* layer, Grid source, void* out) noexcept nogil
 
 
 cdef Grid apply_layer(
-    const Layer* layer, Grid source, const void* earlier, void* spare, void* out
+    const Layer* layer, Grid source, const int16_t* earlier, void* spare, void* out, int threads
 ) noexcept nogil:
     """The layer's outputs, in `out`. A shortcut adds `earlier`, and padding uses `spare`."""
     cdef Grid result = Grid(
@@ -204,7 +210,9 @@ cdef Grid apply_layer(
         source = zero_padded(layer, source, spare)
     cdef Py_ssize_t pitch = source.columns * layer.inputs, step = layer.stride * layer.inputs
     cdef Py_ssize_t places = result.pictures * result.rows * result.columns
-    cdef Py_ssize_t picture = 0, y = 0, x = 0, first = 0, count, r
+    cdef Py_ssize_t picture = 0, y = 0, x = 0, first = 0, count, r, panel
+    cdef Py_ssize_t panels = layer.outputs // layer.panel
+    cdef Py_ssize_t products = layer.side * layer.side * layer.inputs * layer.outputs
     cdef const int16_t* values = <const int16_t*>source.values
     cdef const int16_t* place = values
     cdef const int16_t* rows[PLACES_AT_ONCE + ROWS]
@@ -220,11 +228,12 @@ cdef Grid apply_layer(
                 place = values + (picture * source.rows + y * layer.stride) * pitch
         for r in range(ROWS):
             rows[count + r] = values
-        # Constants let the compiler unroll, and leave out what this build cannot need.
-        if CHANNEL_BLOCK % (2 * LANES) and layer.panel == LANES:
-            apply_panels(layer, rows, count, pitch, 1, first, <const int16_t*>earlier, out)
+        if threads > 1 and count * products > WORTH_SHARING:
+            for panel in prange(panels, num_threads=threads, schedule="static"):
+                apply_panel(layer, rows, count, pitch, panel, first, earlier, out)
         else:
-            apply_panels(layer, rows, count, pitch, 2, first, <const int16_t*>earlier, out)
+            for panel in range(panels):
+                apply_panel(layer, rows, count, pitch, panel, first, earlier, out)
         first += count
     return result
 

@@ -14,7 +14,6 @@ cdef enum:
     MAX_WINDOW = 128
     BUFFERS = 4    # a layer's input, its output, the input before, and a padded copy
     TASKS_BETWEEN_SIGNALS = 512
-    WORTH_SHARING = 2_000_000    # multiply-adds
 
 
 cdef quantised(weights, double unit, double reach):
@@ -139,7 +138,7 @@ cdef class Network:
             most = max(most, pictures * rows * columns * self.layers[i].outputs)
         return blocks(most, 16) * 16
 
-    cdef Grid run(self, Grid pixels, Py_ssize_t buffer) noexcept nogil:
+    cdef Grid run(self, Grid pixels, Py_ssize_t buffer, int threads) noexcept nogil:
         """The last layer's floats. `pixels.values` is the first buffer, and is overwritten."""
         cdef float* work = <float*>pixels.values
         cdef float* spare = work + 3 * buffer
@@ -148,7 +147,7 @@ cdef class Network:
         grid.values = work + buffer
         if self.slides:
             to_fixed_point(work, pixels.pictures * area, 0, PIXEL_UNIT, grid.values)
-            grid = apply_layer(&self.layers[0], grid, NULL, NULL, work + 2 * buffer)
+            grid = apply_layer(&self.layers[0], grid, NULL, NULL, work + 2 * buffer, threads)
             describe_patches(&self.layers[0], pixels, grid, spare, <int16_t*>(work + buffer))
             grid.values = work + buffer
         else:
@@ -156,17 +155,18 @@ cdef class Network:
                 standardise(work + i * area, area, self.noise, <int16_t*>grid.values + i * area)
         for i in range(self.slides, self.depth):
             grid = apply_layer(
-                &self.layers[i], grid, work + (now + 2) % 3 * buffer, spare,
-                work + (now + 1) % 3 * buffer,
+                &self.layers[i], grid, <int16_t*>(work + (now + 2) % 3 * buffer), spare,
+                work + (now + 1) % 3 * buffer, threads,
             )
             now += 1
         return grid
 
     cdef void run_windows(
-        self, const float* windows, Py_ssize_t count, float* out, float* work, Py_ssize_t buffer
+        self, const float* windows, Py_ssize_t count, float* out, float* work, Py_ssize_t buffer,
+        int threads,
     ) noexcept nogil:
         memcpy(work, windows, count * self.window * self.window * sizeof(float))
-        cdef Grid grid = self.run(Grid(count, self.window, self.window, work), buffer)
+        cdef Grid grid = self.run(Grid(count, self.window, self.window, work), buffer, threads)
         memcpy(out, grid.values, count * self.outputs * sizeof(float))
 
     def __call__(self, const float[:, :, ::1] windows, int threads):
@@ -174,18 +174,22 @@ cdef class Network:
         if windows.shape[1] != self.window or windows.shape[2] != self.window:
             raise ValueError(f"this network takes windows {self.window} pixels wide")
         cdef Py_ssize_t count = windows.shape[0], start = 0, stop, i
-        threads = self.threads_for(count, threads)
-        cdef Py_ssize_t group = group_size(count, threads, 3)
+        cdef int workers = self.threads_for(count, threads)
+        cdef Py_ssize_t group = group_size(count, workers, 3)
         cdef Py_ssize_t buffer = self.buffer_floats(group, self.window, self.window)
-        cdef float[:, ::1] work = scratch(threads, BUFFERS * buffer)
+        cdef float[:, ::1] work = scratch(workers, BUFFERS * buffer)
         result = np.empty((count, self.outputs), np.float32)
         cdef float[:, ::1] out = result
+        if count == 1:    # the threads share each layer instead
+            with nogil:
+                self.run_windows(&windows[0, 0, 0], 1, &out[0, 0], &work[0, 0], buffer, threads)
+            return result
         while start * group < count:
             stop = min(start + TASKS_BETWEEN_SIGNALS, blocks(count, group))
-            for i in prange(start, stop, nogil=True, num_threads=threads, schedule="dynamic"):
+            for i in prange(start, stop, nogil=True, num_threads=workers, schedule="dynamic"):
                 self.run_windows(
                     &windows[i * group, 0, 0], min(group, count - i * group), &out[i * group, 0],
-                    &work[threadid(), 0], buffer,
+                    &work[threadid(), 0], buffer, 1,
                 )
             PyErr_CheckSignals()
             start = stop

@@ -181,7 +181,7 @@ def _to_grey(pixels: Image.Image | Array) -> Array:
     if isinstance(pixels, np.ndarray) and pixels.ndim == 2:
         return np.require(pixels, requirements=["C", "A", "E"])
     if isinstance(pixels, np.ndarray):
-        return dispatch.kernels.luma(to_bytes(pixels), threads_for(pixels.size))
+        return dispatch.kernels.luma(to_bytes(pixels), threads_for(3 * pixels.size))
     return np.asarray(flattened(pixels, "L"))
 
 

@@ -45,8 +45,8 @@ cdef inline bint repeats(
 
 def non_max_suppression(candidates, float overlap, float reach=0):
     """The candidates, best first, that repeat no better one that is kept. Two repeat each other if
-    they share `overlap` (a half or more) of the larger one's area, or if their centres are within
-    `reach` (a half or less) of its side."""
+    they share `overlap` of the larger one's area, or if their centres are within `reach` of its
+    side."""
     if len(candidates) < 2:
         return candidates
     by_x = candidates.take(candidates[:, 1].argsort(kind="stable"), axis=0)
@@ -77,20 +77,20 @@ def non_max_suppression(candidates, float overlap, float reach=0):
     return by_x.take(order[:kept], axis=0)
 
 
-cdef float support(
-    const Candidate* face, const Candidate* by_x, Py_ssize_t count, int* near
+cdef float evidence_for(
+    const Candidate* face, const Candidate* by_x, Py_ssize_t count, float weight, int* near
 ) noexcept nogil:
-    """The log of the summed odds of the swept windows that agree with a candidate."""
+    """Its logit, plus `weight` times the log of the summed odds of the swept windows that agree."""
     cdef Py_ssize_t found = neighbours(face, 0.25, by_x, count, near), j
     cdef float odds = 0.1
     for j in near[:found]:
         if 0.7 * face.size < by_x[j].size < 1.42 * face.size:
             odds += expf(min(by_x[j].logit, <float>30))
-    return logf(odds)
+    return face.logit + weight * logf(odds)
 
 
 def evidence(const float[:, ::1] candidates, const float[:, ::1] by_x, float weight):
-    """Each candidate's logit, plus `weight` times its support."""
+    """`evidence_for` each candidate."""
     cdef const Candidate* faces = as_candidates(candidates)
     cdef const Candidate* windows = as_candidates(by_x)
     cdef float[:, ::1] work = scratch(1, by_x.shape[0] + 1)
@@ -100,7 +100,7 @@ def evidence(const float[:, ::1] candidates, const float[:, ::1] by_x, float wei
     cdef float[::1] out = result
     with nogil:
         for i in range(out.shape[0]):
-            out[i] = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0], near)
+            out[i] = evidence_for(&faces[i], windows, by_x.shape[0], weight, near)
     return result
 
 
@@ -118,7 +118,7 @@ def clearing(candidates, const float[:, ::1] by_x, float weight, float cut, floa
         for i in range(count):
             if faces[i].logit < cut:
                 continue
-            own = faces[i].logit + weight * support(&faces[i], windows, by_x.shape[0], near)
+            own = evidence_for(&faces[i], windows, by_x.shape[0], weight, near)
             if own >= bar:
                 faces[kept] = faces[i]
                 kept += 1
